@@ -1,0 +1,32 @@
+//! kubeplan plans, approves and executes Kubernetes changes, with diffs from the API server's own dry run.
+//!
+//! The product's interfaces are its HTTP API and its command line. The library exposes only the entry point.
+#![allow(dead_code, unused_imports)]
+
+mod auth;
+mod cli;
+mod cluster;
+mod config;
+mod diff;
+mod executor;
+mod forge;
+mod http;
+mod keyring;
+mod manifest;
+mod metrics;
+mod notify;
+mod plan;
+mod planner;
+mod render;
+mod schema;
+mod server;
+mod service;
+mod store;
+mod wire;
+
+/// Runs the `kubeplan` command with this process's arguments.
+pub fn run() -> std::process::ExitCode {
+    // Fails only when the embedding program has chosen a provider already, which serves as well.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    cli::run()
+}

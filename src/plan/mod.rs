@@ -1,0 +1,23 @@
+//! What a plan and an execution are, and the rules about them. No I/O.
+
+mod words;
+
+mod execution;
+mod header;
+mod object;
+pub mod options;
+pub mod policy;
+pub mod readiness;
+pub mod risk;
+mod state;
+mod time;
+
+pub use execution::{Execution, ExecutionState, Outcome, OutcomeResult, StaleObject};
+pub use header::{Approval, CiOrigin, Decision, Need, Plan, PlanHeader, RiskCount, Trigger};
+pub use object::{Action, Excerpt, Failure, ObjectRef, PlanObject, Summary, Verification};
+pub use options::PlanOptions;
+pub use risk::{Risk, RiskKind};
+pub use state::PlanState;
+pub use time::Time;
+pub use words::UnknownWord;
+pub(crate) use words::words;

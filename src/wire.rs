@@ -1,0 +1,152 @@
+//! Bodies of API requests and replies, shared by the server and the command line. Plans and executions are in `plan`.
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::plan::{ObjectRef, PlanState, Time};
+
+/// An error, as `application/problem+json` (RFC 9457).
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Problem {
+    /// Always `about:blank`: `reason` tells problems apart.
+    #[serde(rename = "type", default)]
+    pub kind: String,
+    pub title: String,
+    pub status: u16,
+    /// One UpperCamelCase word for programs.
+    pub reason: String,
+    /// For people: the cause and the place.
+    pub detail: String,
+    /// Where the input cannot be read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<crate::manifest::Source>,
+}
+
+/// Part of a list, newest first.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// Pass it as `cursor` for the next page. Null on the last.
+    pub next: Option<String>,
+}
+
+/// Which plans to list.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct PlanFilter {
+    #[param(inline)]
+    pub state: Option<PlanState>,
+    pub cluster: Option<String>,
+    /// The plan's default namespace.
+    pub namespace: Option<String>,
+    pub set: Option<String>,
+    pub title: Option<String>,
+    pub repository: Option<String>,
+    pub pull_request: Option<String>,
+    pub commit: Option<String>,
+    pub author: Option<String>,
+    /// Text in the title, repository, commit, set, author or id, in any case.
+    pub search: Option<String>,
+    /// Only pending plans that the caller can approve.
+    pub awaiting_me: Option<bool>,
+    /// At most this many: 50 by default, 500 at the most.
+    pub limit: Option<u32>,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+}
+
+/// Approves a plan.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewApproval {
+    /// The digest of the plan that was reviewed.
+    pub digest: String,
+    pub comment: Option<String>,
+}
+
+/// Rejects a plan.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewRejection {
+    /// When given, it must be the plan's.
+    pub digest: Option<String>,
+    pub comment: Option<String>,
+}
+
+/// How some manifests compare with those that a plan was made from. Order and formatting do not count.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Comparison {
+    pub same: bool,
+    pub added: Vec<ObjectRef>,
+    pub removed: Vec<ObjectRef>,
+    pub changed: Vec<ObjectRef>,
+}
+
+/// The data of a `progress` event.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Progress {
+    pub state: PlanState,
+    /// The latest execution.
+    pub execution_id: Option<String>,
+    /// Objects planned while `planning`; later, objects that have an outcome.
+    pub done: usize,
+    pub total: usize,
+}
+
+/// A named group of objects, known from the plans executed for it.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Set {
+    pub cluster: String,
+    pub namespace: String,
+    pub name: String,
+    /// The plan whose manifests the set was last brought to.
+    pub plan_id: String,
+    pub executed_at: Time,
+    pub objects: usize,
+    /// The latest check since then.
+    pub drift: Option<Drift>,
+}
+
+/// What planning a set's last executed manifests again found.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Drift {
+    pub checked_at: Time,
+    /// Objects that differ from the manifests.
+    pub drifted: usize,
+    /// Objects that could not be checked.
+    pub errors: usize,
+    /// The plan that shows the differences, and undoes them once approved and executed.
+    pub plan_id: Option<String>,
+}
+
+/// Who did what.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AuditEntry {
+    pub id: i64,
+    pub at: Time,
+    pub actor: String,
+    /// Such as `plan.created`, `plan.approved`, `execution.succeeded` or `token.revoked`.
+    pub action: String,
+    pub plan_id: Option<String>,
+    pub detail: String,
+}
+
+/// Which entries of the audit log to list.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct AuditFilter {
+    /// One plan's timeline, which anyone who can see the plan may read. Without it the caller must be an admin.
+    pub plan: Option<String>,
+    pub actor: Option<String>,
+    pub action: Option<String>,
+    /// At most this many: 50 by default, 500 at the most.
+    pub limit: Option<u32>,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+}
