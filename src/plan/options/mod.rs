@@ -1,9 +1,19 @@
 //! The options of a plan, and those that an annotation can set for one object.
 
+mod docs;
+mod object;
+mod parse;
+mod wait;
+
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::words;
+pub use docs::{OptionDoc, OptionKind};
+pub use object::{MergeType, ObjectOptions, OnImmutable, Strategy};
+pub use parse::OptionError;
+pub use wait::{Timeout, WaitFor};
 
 /// The options that a plan was made with.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -23,6 +33,18 @@ pub struct PlanOptions {
     /// Confirms that pruning with no manifests is meant to delete every member of the set.
     pub allow_empty: bool,
     pub reuse: bool,
+    /// What holds for each object, unless its annotations say otherwise.
+    #[serde(flatten)]
+    pub object: ObjectOptions,
+}
+
+impl PlanOptions {
+    /// What the digest takes from the plan's options. Each object adds its own `ObjectOptions::for_digest`.
+    pub fn for_digest(&self) -> Value {
+        // The namespace reaches the digest through the objects, but it also says where a set is recorded.
+        let set = self.set.as_ref().map(|name| json!([self.namespace, name]));
+        json!({"validation": self.validation, "continueOnError": self.continue_on_error, "set": set, "prune": self.prune})
+    }
 }
 
 words! {

@@ -1,9 +1,11 @@
 //! What an approver should look at twice.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::words;
+use super::{Action, words};
+use crate::diff::Mask;
 
 words! {
     /// Listed from the gravest down.
@@ -37,4 +39,9 @@ impl RiskKind {
 pub struct Risk {
     pub kind: RiskKind,
     pub message: String,
+}
+
+/// The risks of one action, gravest first. `before` is the live object with its managedFields, `after` the dry run's.
+pub fn assess(_action: Action, _before: Option<&Value>, _after: Option<&Value>, _mask: &Mask) -> Vec<Risk> {
+    Vec::new()
 }

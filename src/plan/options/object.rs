@@ -1,0 +1,192 @@
+//! The options that can differ from one object to the next.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use super::parse::{OptionError, flag, nearest, parsed, word};
+use super::{PlanOptions, Timeout, WaitFor};
+use crate::diff::{FieldPath, Mask};
+use crate::manifest::scalar_text;
+use crate::plan::words;
+
+const PREFIX: &str = "kubeplan/";
+const MAX_PATHS: usize = 100;
+
+words! {
+    /// How an object is written.
+    #[derive(Default)]
+    pub enum Strategy {
+        #[default]
+        Apply = "apply",
+        Patch = "patch",
+        Update = "update",
+        Create = "create",
+        Delete = "delete",
+    }
+}
+
+words! {
+    /// How strategy `patch` merges a manifest into the live object.
+    pub enum MergeType {
+        Strategic = "strategic",
+        Merge = "merge",
+    }
+}
+
+words! {
+    /// What a change to an immutable field leads to.
+    #[derive(Default)]
+    pub enum OnImmutable {
+        #[default]
+        Error = "error",
+        Replace = "replace",
+    }
+}
+
+/// How one object is planned and written.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ObjectOptions {
+    pub strategy: Strategy,
+    /// Tried in order. Never empty.
+    pub merge_type: Vec<MergeType>,
+    pub force_conflicts: bool,
+    pub on_immutable: OnImmutable,
+    #[schema(value_type = Vec<String>)]
+    pub ignore: Vec<FieldPath>,
+    #[schema(value_type = Vec<String>)]
+    pub mask: Vec<FieldPath>,
+    pub append_hash: bool,
+    /// Giving `waitFor` turns this on.
+    pub wait: bool,
+    #[schema(value_type = Option<String>)]
+    pub wait_for: Option<WaitFor>,
+    #[schema(value_type = String)]
+    pub timeout: Timeout,
+}
+
+impl Default for ObjectOptions {
+    fn default() -> Self {
+        Self {
+            strategy: Strategy::default(),
+            merge_type: MergeType::ALL.to_vec(),
+            force_conflicts: false,
+            on_immutable: OnImmutable::default(),
+            ignore: Vec::new(),
+            mask: Vec::new(),
+            append_hash: false,
+            wait: false,
+            wait_for: None,
+            timeout: Timeout::default(),
+        }
+    }
+}
+
+impl ObjectOptions {
+    /// Takes the `kubeplan/` annotations off a manifest, and gives these options as the annotations change them.
+    pub fn take_annotations(&self, manifest: &mut Value) -> Result<Self, OptionError> {
+        let mut given = Vec::new();
+        for (annotation, value) in remove_annotations(manifest) {
+            let names = PlanOptions::DOCS.iter().map(|doc| (doc, format!("{PREFIX}{}", doc.kebab_name())));
+            let (own, others): (Vec<_>, Vec<_>) = names.partition(|(doc, _)| doc.per_object);
+            let Some((doc, _)) = own.iter().find(|(_, name)| *name == annotation) else {
+                if let Some((doc, _)) = others.iter().find(|(_, name)| *name == annotation) {
+                    let cause = format!("{} can be set only for the whole plan", doc.name);
+                    return Err(OptionError::invalid(&annotation, cause));
+                }
+                return Err(nearest(&annotation, own.into_iter().map(|(_, name)| name)));
+            };
+            let text = scalar_text(&value).ok_or_else(|| OptionError::invalid(&annotation, "it must be a string"))?;
+            given.push((doc.name, text.trim().to_owned(), annotation));
+        }
+        let mut options = self.clone();
+        for (name, value, annotation) in &given {
+            options.set(name, value).map_err(|cause| OptionError::invalid(annotation, cause))?;
+        }
+        let gives = |wanted: &str| given.iter().any(|(name, ..)| *name == wanted);
+        options.settle(gives).map_err(|cause| OptionError::invalid("kubeplan/merge-type", cause))?;
+        Ok(options)
+    }
+
+    pub fn mask_for(&self, api_version: &str, kind: &str) -> Mask {
+        Mask::new(api_version, kind, &self.mask)
+    }
+
+    /// The options that affect what is written, or whether later objects are.
+    pub fn for_digest(&self) -> Value {
+        let mut ignore: Vec<_> = self.ignore.iter().map(ToString::to_string).collect();
+        ignore.sort();
+        json!({
+            "strategy": self.strategy,
+            "mergeType": (self.strategy == Strategy::Patch).then_some(&self.merge_type),
+            "forceConflicts": self.force_conflicts,
+            "onImmutable": self.on_immutable,
+            "ignore": ignore,
+            "wait": self.wait.then(|| json!([self.wait_for, self.timeout])),
+        })
+    }
+
+    pub(super) fn set(&mut self, name: &str, value: &str) -> Result<(), String> {
+        match name {
+            "strategy" => self.strategy = word(value)?,
+            "mergeType" => self.merge_type = merge_types(value)?,
+            "forceConflicts" => self.force_conflicts = flag(value)?,
+            "onImmutable" => self.on_immutable = word(value)?,
+            "ignore" => self.ignore = ignorable(paths(value)?)?,
+            // An annotation adds to the plan's masks: a manifest must not be able to show what the plan hides.
+            "mask" => self.mask.extend(paths(value)?),
+            "appendHash" => self.append_hash = flag(value)?,
+            "wait" => self.wait = flag(value)?,
+            "waitFor" if value == "readiness" => self.wait_for = None,
+            "waitFor" => self.wait_for = Some(parsed(value)?),
+            "timeout" => self.timeout = parsed(value)?,
+            _ => return Err("it cannot be set for one object".to_owned()),
+        }
+        Ok(())
+    }
+
+    /// Applies the rules between options, once all that were given together are set.
+    pub(super) fn settle(&mut self, gives: impl Fn(&str) -> bool) -> Result<(), String> {
+        self.wait |= gives("waitFor") && !gives("wait");
+        if gives("mergeType") && self.strategy != Strategy::Patch {
+            return Err(format!("mergeType needs strategy patch, but the strategy is {}", self.strategy));
+        }
+        Ok(())
+    }
+}
+
+fn remove_annotations(manifest: &mut Value) -> Vec<(String, Value)> {
+    let Some(Value::Object(metadata)) = manifest.get_mut("metadata") else { return Vec::new() };
+    let Some(Value::Object(annotations)) = metadata.get_mut("annotations") else { return Vec::new() };
+    let keys: Vec<_> = annotations.keys().filter(|key| key.starts_with(PREFIX)).cloned().collect();
+    let taken: Vec<_> = keys.iter().filter_map(|key| annotations.remove_entry(key)).collect();
+    if !taken.is_empty() && annotations.is_empty() {
+        metadata.remove("annotations");
+    }
+    taken
+}
+
+fn merge_types(value: &str) -> Result<Vec<MergeType>, String> {
+    let mut types = Vec::new();
+    for given in value.split(',').map(str::trim) {
+        let merge_type = word(if given == "strategic-merge" { "strategic" } else { given })?;
+        if !types.contains(&merge_type) {
+            types.push(merge_type);
+        }
+    }
+    Ok(types)
+}
+
+fn paths(value: &str) -> Result<Vec<FieldPath>, String> {
+    let paths = FieldPath::parse_list(value).map_err(|error| error.to_string())?;
+    if paths.len() > MAX_PATHS { Err(format!("it lists more than {MAX_PATHS} paths")) } else { Ok(paths) }
+}
+
+fn ignorable(paths: Vec<FieldPath>) -> Result<Vec<FieldPath>, String> {
+    let identity = json!({"apiVersion": "", "kind": "", "metadata": {"name": "", "namespace": ""}});
+    match paths.iter().find(|path| path.get(&identity).is_some()) {
+        Some(path) => Err(format!("{path} says which object is meant, so it cannot be ignored")),
+        None => Ok(paths),
+    }
+}
