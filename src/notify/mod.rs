@@ -1,1 +1,49 @@
-//! notify
+//! Tells other systems about plans, by webhook.
+
+use serde::Deserialize;
+
+use crate::keyring::Secret;
+use crate::plan::policy::Names;
+use crate::plan::words;
+
+words! {
+    /// `decided` is approved or rejected. `ended` is the end of an execution, however it went.
+    pub enum Event {
+        AwaitingApproval = "awaitingApproval",
+        Decided = "decided",
+        Ended = "ended",
+        Drifted = "drifted",
+    }
+}
+
+words! {
+    #[derive(Default)]
+    pub enum Format {
+        #[default]
+        Json = "json",
+        Slack = "slack",
+    }
+}
+
+/// A receiver, as the configuration file describes it.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Receiver {
+    pub name: String,
+    /// A secret, since a chat's webhook URL is its password.
+    pub url: Secret,
+    #[serde(default)]
+    pub format: Format,
+    /// Signs each delivery.
+    pub secret: Option<Secret>,
+    #[serde(default = "every_event")]
+    pub events: Vec<Event>,
+    #[serde(default)]
+    pub clusters: Names,
+    #[serde(default)]
+    pub namespaces: Names,
+}
+
+fn every_event() -> Vec<Event> {
+    Event::ALL.to_vec()
+}

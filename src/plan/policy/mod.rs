@@ -1,1 +1,214 @@
-//! plan/policy
+//! Which approvals a plan needs.
+//!
+//! A rule that demands something applies when any part of a plan falls under it. A rule that allows something applies
+//! only when the whole plan does. So adding an object to a plan never makes it easier to approve.
+
+mod names;
+#[cfg(test)]
+mod tests;
+
+use std::num::NonZeroUsize;
+
+use serde::Deserialize;
+
+use super::{Action, CiOrigin, Need, RiskCount, RiskKind, Summary};
+pub use names::{Names, NamesError};
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Policy {
+    /// How many people must approve any plan that is not approved automatically.
+    pub approvals: NonZeroUsize,
+    pub allow_self_approval: bool,
+    pub require: Vec<Requirement>,
+    pub auto_approve: Vec<Exemption>,
+    pub execute_on_approval: Vec<Area>,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            approvals: NonZeroUsize::MIN,
+            allow_self_approval: false,
+            require: Vec::new(),
+            auto_approve: Vec::new(),
+            execute_on_approval: Vec::new(),
+        }
+    }
+}
+
+/// Asks for more approvals, or for particular people's.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Requirement {
+    pub name: String,
+    #[serde(default)]
+    pub clusters: Names,
+    #[serde(default)]
+    pub namespaces: Names,
+    /// When given, the plan must carry one of these.
+    #[serde(default)]
+    pub risks: Vec<RiskKind>,
+    /// When given, the plan must take one of these.
+    #[serde(default)]
+    pub actions: Vec<Action>,
+    pub approvals: NonZeroUsize,
+    #[serde(default)]
+    pub groups: Vec<String>,
+}
+
+/// Approves plans that no [`Requirement`] applies to.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Exemption {
+    #[serde(default)]
+    pub clusters: Names,
+    #[serde(default)]
+    pub namespaces: Names,
+    #[serde(default)]
+    pub sets: Names,
+    /// Matched against the CI token's claim, never against what the author says.
+    #[serde(default)]
+    pub repositories: Names,
+    #[serde(default = "gentle_actions")]
+    pub allow_actions: Vec<Action>,
+    #[serde(default)]
+    pub allow_risks: Vec<RiskKind>,
+    #[serde(default)]
+    pub allow_predicted: bool,
+    pub max_changes: Option<usize>,
+}
+
+fn gentle_actions() -> Vec<Action> {
+    vec![Action::Create, Action::Patch]
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Area {
+    #[serde(default)]
+    pub clusters: Names,
+    #[serde(default)]
+    pub namespaces: Names,
+}
+
+/// What the policy looks at in a plan.
+#[derive(Debug, Clone, Copy)]
+pub struct Subject<'a> {
+    pub cluster: &'a str,
+    pub namespaces: &'a [String],
+    pub cluster_scoped: bool,
+    pub summary: &'a Summary,
+    pub risks: &'a [RiskCount],
+    /// Whether any object's change is predicted rather than dry-run.
+    pub predicted: bool,
+    pub set: Option<&'a str>,
+    pub verified: Option<&'a CiOrigin>,
+}
+
+/// An approval, as the policy counts it.
+#[derive(Debug, Clone, Copy)]
+pub struct Vote<'a> {
+    pub persons: &'a [String],
+    pub groups: &'a [String],
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Assessment {
+    /// Empty when the plan is approved.
+    pub needs: Vec<Need>,
+    /// The plan is approved without anyone's vote.
+    pub automatic: bool,
+    pub execute_on_approval: bool,
+}
+
+impl Policy {
+    pub fn assess(&self, subject: &Subject, votes: &[Vote]) -> Assessment {
+        let rules: Vec<_> = self.require.iter().filter(|rule| rule.applies_to(subject)).collect();
+        let automatic = rules.is_empty() && self.auto_approve.iter().any(|rule| rule.allows(subject));
+        let mut needs: Vec<_> = rules.iter().filter_map(|rule| rule.need(subject, votes)).collect();
+        let missing = self.approvals.get().saturating_sub(people(votes.iter()));
+        // Whoever satisfies a rule counts here too, so this is worth saying only when it asks for more.
+        if !automatic && needs.iter().all(|need| need.approvals < missing) && missing > 0 {
+            needs.push(Need { approvals: missing, groups: Vec::new(), message: sentence(missing, &[]) });
+        }
+        let execute_on_approval =
+            self.execute_on_approval.iter().any(|area| subject.lies_within(&area.clusters, &area.namespaces));
+        Assessment { needs, automatic, execute_on_approval }
+    }
+}
+
+impl Subject<'_> {
+    /// A cluster-scoped object, such as a Namespace or a ClusterRoleBinding, can affect every namespace.
+    pub fn touches(&self, clusters: &Names, namespaces: &Names) -> bool {
+        clusters.matches(self.cluster)
+            && (namespaces.is_unrestricted()
+                || self.cluster_scoped
+                || self.namespaces.iter().any(|namespace| namespaces.matches(namespace)))
+    }
+
+    fn lies_within(&self, clusters: &Names, namespaces: &Names) -> bool {
+        clusters.matches(self.cluster)
+            && (namespaces.is_unrestricted() || !self.cluster_scoped)
+            && self.namespaces.iter().all(|namespace| namespaces.matches(namespace))
+    }
+
+    fn risk_kinds(&self) -> impl Iterator<Item = RiskKind> {
+        self.risks.iter().map(|risk| risk.kind)
+    }
+}
+
+impl Requirement {
+    fn applies_to(&self, subject: &Subject) -> bool {
+        subject.touches(&self.clusters, &self.namespaces)
+            && (self.risks.is_empty() || subject.risk_kinds().any(|kind| self.risks.contains(&kind)))
+            && (self.actions.is_empty() || self.actions.iter().any(|&action| subject.summary.count(action) > 0))
+    }
+
+    fn need(&self, subject: &Subject, votes: &[Vote]) -> Option<Need> {
+        let counts = |vote: &&Vote| self.groups.is_empty() || overlap(vote.groups, &self.groups);
+        let missing = self.approvals.get().saturating_sub(people(votes.iter().filter(counts)));
+        let risks = subject.risk_kinds().filter(|kind| self.risks.contains(kind)).map(RiskKind::label);
+        let reason = match risks.collect::<Vec<_>>().join(", ") {
+            risks if risks.is_empty() => format!("rule {}", self.name),
+            risks => format!("rule {}: {risks}", self.name),
+        };
+        let message = format!("{} ({reason})", sentence(missing, &self.groups));
+        (missing > 0).then(|| Need { approvals: missing, groups: self.groups.clone(), message })
+    }
+}
+
+impl Exemption {
+    fn allows(&self, subject: &Subject) -> bool {
+        let summary = subject.summary;
+        let mut taken = Action::ALL.iter().filter(|&&action| action != Action::Unchanged && summary.count(action) > 0);
+        subject.lies_within(&self.clusters, &self.namespaces)
+            && self.sets.admits(subject.set)
+            && self.repositories.admits(subject.verified.map(|origin| origin.repository.as_str()))
+            && taken.all(|action| self.allow_actions.contains(action))
+            && subject.risk_kinds().all(|kind| self.allow_risks.contains(&kind))
+            && (self.allow_predicted || !subject.predicted)
+            && self.max_changes.is_none_or(|most| summary.writes() <= most)
+    }
+}
+
+/// Whether two lists of persons, or of groups, share one.
+pub fn overlap(a: &[String], b: &[String]) -> bool {
+    a.iter().any(|name| b.contains(name))
+}
+
+/// How many different people cast these votes. Votes linked by a shared name, even through a third, are one person's.
+fn people<'a>(votes: impl Iterator<Item = &'a Vote<'a>>) -> usize {
+    let mut people: Vec<Vec<String>> = Vec::new();
+    for vote in votes {
+        let same = people.extract_if(.., |names| overlap(names, vote.persons));
+        let names = same.flatten().chain(vote.persons.iter().cloned()).collect();
+        people.push(names);
+    }
+    people.len()
+}
+
+fn sentence(approvals: usize, groups: &[String]) -> String {
+    let count = if approvals == 1 { "1 approval".to_owned() } else { format!("{approvals} approvals") };
+    if groups.is_empty() { count } else { format!("{count} from {}", groups.join(" or ")) }
+}

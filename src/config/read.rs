@@ -1,0 +1,111 @@
+//! From YAML to settings, with messages that give the line and never repeat what could be a secret.
+
+use std::net::IpAddr;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use granit_parser::{Event, Parser};
+use ipnet::IpNet;
+use regex::{Captures, Regex};
+use serde::de::{Deserialize, Deserializer, Error};
+use serde_saphyr::{MessageFormatter, UserMessageFormatter};
+use url::Url;
+
+use super::Config;
+
+/// On a mistake, its line and what is wrong.
+pub(super) fn config(text: &str) -> Result<Config, (usize, String)> {
+    let options = serde_saphyr::options! { with_snippet: false, strict_booleans: true };
+    match serde_saphyr::from_str_with_options::<Option<Config>>(text, options) {
+        Ok(config) => Ok(config.unwrap_or_default()),
+        Err(error) => {
+            let line = error.location().and_then(|place| usize::try_from(place.line()).ok()).unwrap_or(1);
+            Err((line, without_values(&UserMessageFormatter.format_message(error.original_error()))))
+        }
+    }
+}
+
+/// The parser quotes what it did not expect. A word is a misspelt setting; anything else may be a misplaced secret.
+fn without_values(message: &str) -> String {
+    static QUOTED: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| Regex::new(r#"(?s)`[^`]*`|".*""#));
+    let hide = |found: &Captures| {
+        let quoted = found.get_match().as_str();
+        let is_word =
+            quoted.len() <= 28 && quoted.trim_matches('`').chars().all(|c| c.is_ascii_alphabetic() || c == '_');
+        if is_word { quoted.to_owned() } else { "(not shown)".to_owned() }
+    };
+    QUOTED.as_ref().map_or_else(|_| "not valid".to_owned(), |quoted| quoted.replace_all(message, hide).into_owned())
+}
+
+/// The line of a place such as `ci.0.rules.1.claims`, or of the nearest thing around it that the file has.
+pub(super) fn line_of(text: &str, place: &str) -> usize {
+    enum Inside {
+        List { next: usize },
+        Map { key: Option<String> },
+    }
+    let wanted: Vec<_> = place.split('.').collect();
+    let (mut open, mut path) = (Vec::new(), Vec::new());
+    let (mut line, mut depth) = (1, 0);
+    for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
+        let opens = match event {
+            Event::SequenceStart { .. } => Some(Inside::List { next: 0 }),
+            Event::MappingStart { .. } => Some(Inside::Map { key: None }),
+            Event::Scalar { .. } | Event::Alias { .. } => None,
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                open.pop();
+                continue;
+            }
+            _ => continue,
+        };
+        path.truncate(open.len().saturating_sub(1));
+        match (open.last_mut(), &event) {
+            (Some(Inside::List { next }), _) => path.push(std::mem::replace(next, *next + 1).to_string()),
+            (Some(Inside::Map { key: key @ None }), Event::Scalar { value, .. }) => {
+                path.push(key.insert(value.to_string()).clone());
+            }
+            (Some(Inside::Map { key }), _) => path.extend(key.take()),
+            (None, _) => {}
+        }
+        if path.len() > depth && wanted.get(..path.len()).is_some_and(|start| *start == *path) {
+            (line, depth) = (span.start.line(), path.len());
+        }
+        open.extend(opens);
+    }
+    line
+}
+
+pub(super) fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    const CENTURY: Duration = Duration::from_secs(100 * 366 * super::DAY);
+    match humantime::parse_duration(&String::deserialize(deserializer)?) {
+        Ok(duration) if !duration.is_zero() && duration <= CENTURY => Ok(duration),
+        _ => Err(D::Error::custom("expected a duration above zero, such as 30s, 15m, 12h or 7d")),
+    }
+}
+
+pub(super) fn some_duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    duration(deserializer).map(Some)
+}
+
+pub(super) fn public_url<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Url>, D::Error> {
+    let is_origin = |url: &Url| url.as_str().strip_suffix('/') == Some(&url.origin().ascii_serialization());
+    match Url::parse(&String::deserialize(deserializer)?) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") && is_origin(&url) => Ok(Some(url)),
+        _ => Err(D::Error::custom("expected a URL without a path, such as https://kubeplan.example.com")),
+    }
+}
+
+pub(super) fn networks<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<IpNet>, D::Error> {
+    #[derive(serde::Deserialize)]
+    #[serde(try_from = "String")]
+    struct Network(IpNet);
+
+    impl TryFrom<String> for Network {
+        type Error = &'static str;
+
+        fn try_from(text: String) -> Result<Self, Self::Error> {
+            let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+            network.map(Self).map_err(|_| "expected an address or a network, such as 10.0.0.0/8")
+        }
+    }
+    Ok(Vec::<Network>::deserialize(deserializer)?.into_iter().map(|network| network.0).collect())
+}
