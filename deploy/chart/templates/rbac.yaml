@@ -1,0 +1,20 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "kubeplan.metadata" . | nindent 2 }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- if .Values.rbac.create }}
+{{- $clusterRules := .Values.rbac.rules }}
+{{- with .Values.rbac.namespaces }}
+{{- $clusterRules = list (dict "apiGroups" (list "") "resources" (list "namespaces") "resourceNames" . "verbs" (list "get")) }}
+{{- range . }}
+{{- include "kubeplan.role" (dict "root" $ "namespace" . "rules" $.Values.rbac.rules) }}
+{{- end }}
+{{- end }}
+{{- if .Values.rbac.impersonate }}
+{{- $clusterRules = append $clusterRules (dict "apiGroups" (list "") "resources" (list "users" "groups") "verbs" (list "impersonate")) }}
+{{- end }}
+{{- include "kubeplan.role" (dict "root" . "rules" $clusterRules) }}
+{{- end }}
