@@ -1,7 +1,10 @@
 //! Plans as text for terminals and as Markdown for pull requests. No I/O.
 
+#[cfg(test)]
+mod fixtures;
 pub mod markdown;
 pub mod text;
+pub mod wording;
 
 use std::borrow::Cow;
 
@@ -17,9 +20,46 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// The same for text of several lines, where tabs are harmless and stay.
+pub fn printable_lines(text: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    text.split_terminator('\n').map(|line| match line.contains('\t') {
+        true => Cow::Owned(line.split('\t').map(printable).collect::<Vec<_>>().join("\t")),
+        false => printable(line),
+    })
+}
+
 /// Characters that move the cursor, reorder what follows them, or take no room.
-fn is_hidden(character: char) -> bool {
+pub fn is_hidden(character: char) -> bool {
     character.is_control()
         || matches!(character, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}')
         || matches!(character, '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
+}
+
+/// At most `most` characters, ending in an ellipsis where some were cut.
+pub fn clip(text: &str, most: usize) -> Cow<'_, str> {
+    match text.chars().nth(most) {
+        None => Cow::Borrowed(text),
+        Some(_) => Cow::Owned(text.chars().take(most.saturating_sub(1)).chain(['…']).collect()),
+    }
+}
+
+/// The lines of a unified diff without its file header, which would repeat the object's name.
+fn hunks(diff: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    printable_lines(diff).skip_while(|line| line.starts_with("--- ") || line.starts_with("+++ "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hidden_characters_are_spelled_out() {
+        assert_eq!(printable("a\u{1b}[2J\r\n\u{9b}\u{202e}é"), r"a\u{1b}[2J\r\n\u{9b}\u{202e}é");
+        assert_eq!(printable_lines("a\tb\r\nc\n").collect::<Vec<_>>(), ["a\tb\\r", "c"]);
+    }
+
+    #[test]
+    fn clipping_counts_characters() {
+        assert_eq!([clip("ééé", 3), clip("éééé", 3)], ["ééé", "éé…"]);
+    }
 }
