@@ -4,6 +4,7 @@ mod words;
 
 mod execution;
 mod header;
+pub mod locks;
 mod object;
 pub mod options;
 pub mod policy;

@@ -1,0 +1,179 @@
+//! Unfinished work, leased to one worker at a time.
+
+use std::time::Duration;
+
+use super::{Store, StoreError, Tx, from_sql, to_sql};
+use crate::plan::locks::Locks;
+use crate::plan::{Time, words};
+
+words! {
+    pub enum JobKind {
+        Plan = "plan",
+        Execute = "execute",
+    }
+}
+
+/// The right to work on a job. Every write for the job checks it, so a worker that lost it changes nothing.
+#[derive(Debug, Clone)]
+pub struct Lease {
+    pub job_id: String,
+    pub(super) token: String,
+}
+
+/// A lease was still held.
+#[derive(Debug, Clone, Copy)]
+pub struct Held {
+    /// Someone asked for the job to stop.
+    pub cancelled: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Job {
+    pub kind: JobKind,
+    pub plan_id: String,
+    pub lease: Lease,
+    /// How often it has been taken up, this time included.
+    pub claims: i64,
+    pub cancelled: bool,
+}
+
+#[derive(sqlx::FromRow)]
+struct JobRow {
+    id: String,
+    kind: String,
+    plan_id: String,
+    locks: Vec<u8>,
+    lease_until: i64,
+    claims: i64,
+    cancelled: i64,
+}
+
+/// The first job, of a kind wanted, that no worker holds and that conflicts with none that has begun or is ahead of
+/// it. A job that has begun keeps its locks while it has no worker: its writes may be half done.
+fn next<'a>(rows: &'a [JobRow], now: Time, wanted: &[JobKind]) -> Option<(&'a JobRow, JobKind)> {
+    let locks: Vec<Locks> = rows.iter().map(|row| Locks::from_bytes(&row.locks)).collect();
+    let jobs = || rows.iter().zip(&locks);
+    jobs().find_map(|(row, mine)| {
+        let kind = row.kind.parse().ok().filter(|kind| wanted.contains(kind) && row.lease_until <= now.millis())?;
+        let blocks = |(other, theirs): (&JobRow, &Locks)| {
+            other.id != row.id && (other.claims > 0 || other.id < row.id) && mine.conflict(theirs)
+        };
+        (row.claims > 0 || row.cancelled != 0 || !jobs().any(blocks)).then_some((row, kind))
+    })
+}
+
+impl Store {
+    /// Whether a claim might succeed: a cheap read, so that idle workers take no locks.
+    pub async fn has_unleased_jobs(&self) -> Result<bool, StoreError> {
+        let query = sqlx::query("SELECT id FROM jobs WHERE lease_until <= $1 LIMIT 1").bind(Time::now().millis());
+        Ok(query.fetch_optional(&self.pool).await?.is_some())
+    }
+
+    /// How many jobs wait, and how many have a worker.
+    pub async fn queue_depth(&self) -> Result<(i64, i64), StoreError> {
+        let query = sqlx::query_as(
+            "SELECT COUNT(CASE WHEN lease_until <= $1 THEN 1 END), COUNT(CASE WHEN lease_until > $1 THEN 1 END) \
+             FROM jobs",
+        );
+        Ok(query.bind(Time::now().millis()).fetch_one(&self.pool).await?)
+    }
+
+    /// Objects done and objects in all, while a plan has a job.
+    pub async fn job_progress(&self, plan_id: &str) -> Result<Option<(usize, usize)>, StoreError> {
+        let query = sqlx::query_as("SELECT done, total FROM jobs WHERE plan_id = $1").bind(plan_id);
+        Ok(query.fetch_optional(&self.pool).await?.map(|(done, total)| (from_sql(done), from_sql(total))))
+    }
+}
+
+impl Tx {
+    pub async fn enqueue(
+        &mut self,
+        kind: JobKind,
+        id: &str,
+        plan_id: &str,
+        locks: &Locks,
+        total: usize,
+    ) -> Result<(), StoreError> {
+        let insert = sqlx::query("INSERT INTO jobs (id, kind, plan_id, locks, total) VALUES ($1, $2, $3, $4, $5)");
+        let insert = insert.bind(id).bind(kind.as_str()).bind(plan_id).bind(locks.to_bytes()).bind(to_sql(total));
+        insert.execute(&mut *self.sql).await?;
+        Ok(())
+    }
+
+    pub async fn claim(&mut self, wanted: &[JobKind], term: Duration) -> Result<Option<Job>, StoreError> {
+        self.lock("claim").await?;
+        let now = self.now().await?;
+        let query =
+            sqlx::query_as("SELECT id, kind, plan_id, locks, lease_until, claims, cancelled FROM jobs ORDER BY id");
+        let rows: Vec<JobRow> = query.fetch_all(&mut *self.sql).await?;
+        let Some((row, kind)) = next(&rows, now, wanted) else { return Ok(None) };
+        let lease = Lease { job_id: row.id.clone(), token: uuid::Uuid::now_v7().to_string() };
+        // Its last worker may have renewed or finished it since the read.
+        let take = sqlx::query_as(
+            "UPDATE jobs SET lease = $2, lease_until = $3, claims = claims + 1 WHERE id = $1 AND lease_until <= $4 \
+             RETURNING claims, cancelled",
+        );
+        let take = take.bind(&row.id).bind(&lease.token).bind((now + term).millis()).bind(now.millis());
+        let taken: Option<(i64, i64)> = take.fetch_optional(&mut *self.sql).await?;
+        let plan_id = row.plan_id.clone();
+        Ok(taken.map(|(claims, cancelled)| Job { kind, plan_id, lease, claims, cancelled: cancelled != 0 }))
+    }
+
+    /// Makes the lease end `term` from now; zero hands the job back. `None` when it has passed to another worker.
+    pub async fn renew(&mut self, lease: &Lease, term: Duration, done: usize) -> Result<Option<Held>, StoreError> {
+        let until = self.now().await? + term;
+        let renew = sqlx::query_scalar(
+            "UPDATE jobs SET lease_until = $3, done = CASE WHEN done < $4 THEN $4 ELSE done END \
+             WHERE id = $1 AND lease = $2 RETURNING cancelled",
+        );
+        let renew = renew.bind(&lease.job_id).bind(&lease.token).bind(until.millis()).bind(to_sql(done));
+        let cancelled: Option<i64> = renew.fetch_optional(&mut *self.sql).await?;
+        Ok(cancelled.map(|cancelled| Held { cancelled: cancelled != 0 }))
+    }
+
+    /// Ends a job. False when the lease has passed to another worker.
+    pub async fn finish(&mut self, lease: &Lease) -> Result<bool, StoreError> {
+        let delete = sqlx::query("DELETE FROM jobs WHERE id = $1 AND lease = $2").bind(&lease.job_id);
+        Ok(delete.bind(&lease.token).execute(&mut *self.sql).await?.rows_affected() == 1)
+    }
+
+    pub async fn ask_job_to_stop(&mut self, plan_id: &str) -> Result<(), StoreError> {
+        sqlx::query("UPDATE jobs SET cancelled = 1 WHERE plan_id = $1").bind(plan_id).execute(&mut *self.sql).await?;
+        Ok(())
+    }
+
+    pub async fn drop_job(&mut self, plan_id: &str) -> Result<(), StoreError> {
+        sqlx::query("DELETE FROM jobs WHERE plan_id = $1").bind(plan_id).execute(&mut *self.sql).await?;
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Writes the numbered objects.
+    fn job(id: &str, objects: &[u64], claims: i64, lease_until: i64) -> JobRow {
+        let locks = objects.iter().flat_map(|object| (object << 1 | 1).to_be_bytes()).collect();
+        JobRow { id: id.into(), kind: "execute".into(), plan_id: id.into(), locks, lease_until, claims, cancelled: 0 }
+    }
+
+    fn chosen(rows: &[JobRow]) -> Option<&str> {
+        next(rows, Time::from_millis(100), JobKind::ALL).map(|(row, _)| row.id.as_str())
+    }
+
+    #[test]
+    fn a_job_waits_only_for_those_that_share_its_objects() {
+        assert_eq!(chosen(&[job("a", &[1], 1, 200), job("b", &[1, 2], 0, 0), job("c", &[3], 0, 0)]), Some("c"));
+    }
+
+    #[test]
+    fn a_later_job_cannot_overtake_a_waiting_one_that_it_conflicts_with() {
+        assert_eq!(chosen(&[job("a", &[1], 1, 200), job("b", &[1, 2], 0, 0), job("c", &[2], 0, 0)]), None);
+    }
+
+    #[test]
+    fn an_abandoned_job_resumes_before_one_that_shares_its_objects() {
+        assert_eq!(chosen(&[job("a", &[1], 0, 0), job("b", &[1], 1, 50)]), Some("b"));
+    }
+}

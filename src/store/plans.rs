@@ -1,0 +1,224 @@
+//! Plans: a small record that changes, and large parts that do not.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+
+use bytes::Bytes;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use sqlx::Row;
+
+use super::select::Select;
+use super::{Sealer, Store, StoreError, Tx, to_sql};
+use crate::auth::Actor;
+use crate::manifest::Input;
+use crate::plan::{PlanHeader, Time};
+use crate::wire::PlanFilter;
+
+/// A plan's header, with what the service needs to decide who may do what with it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PlanRecord {
+    pub header: PlanHeader,
+    pub author: Actor,
+    /// Everyone behind the plan's manifests: the author, and the authors of a plan that it repeats.
+    pub authors: BTreeSet<String>,
+    pub reach: Reach,
+    /// Whether any object could not be dry-run.
+    pub predicted: bool,
+    /// Who gave each of the header's approvals, in the same order.
+    pub deciders: Vec<Actor>,
+    /// The plan that the set stood at before this one was first executed, which a revert goes back to.
+    pub set_before: Option<String>,
+}
+
+/// Where in its cluster a plan's objects are.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Reach {
+    pub namespaces: BTreeSet<String>,
+    pub cluster_scoped: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Part {
+    Inputs,
+    Objects,
+    Steps,
+}
+
+impl Part {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Inputs => "inputs",
+            Self::Objects => "objects",
+            Self::Steps => "steps",
+        }
+    }
+
+    fn place(self, plan_id: &str) -> String {
+        format!("{} of plan {plan_id}", self.name())
+    }
+}
+
+/// A part as it is stored. Sealing and opening take time, so callers do them off the async threads and outside
+/// transactions.
+pub struct SealedPart {
+    plan_id: String,
+    part: Part,
+    sealed: Vec<u8>,
+}
+
+impl SealedPart {
+    pub fn new<T: Serialize>(sealer: &Sealer, plan_id: &str, part: Part, items: &[T]) -> Result<Self, StoreError> {
+        Ok(Self { plan_id: plan_id.to_owned(), part, sealed: sealer.seal(&part.place(plan_id), items)? })
+    }
+
+    pub fn open<T: DeserializeOwned>(self, sealer: &Sealer) -> Result<Vec<T>, StoreError> {
+        sealer.open(&self.part.place(&self.plan_id), self.sealed)
+    }
+
+    /// Inputs are kept byte for byte: a JSON line with each file's name and length, then the files.
+    pub fn from_inputs(sealer: &Sealer, plan_id: &str, inputs: &[Input]) -> Result<Self, StoreError> {
+        let sealed = sealer.seal_with(&Part::Inputs.place(plan_id), |out| {
+            let index: Vec<(&str, usize)> = inputs.iter().map(|file| (file.name.as_str(), file.bytes.len())).collect();
+            serde_json::to_writer(&mut *out, &index)?;
+            out.write_all(b"\n")?;
+            inputs.iter().try_for_each(|file| out.write_all(&file.bytes))
+        })?;
+        Ok(Self { plan_id: plan_id.to_owned(), part: Part::Inputs, sealed })
+    }
+
+    pub fn into_inputs(self, sealer: &Sealer) -> Result<Vec<Input>, StoreError> {
+        let place = self.part.place(&self.plan_id);
+        let damaged = || StoreError::Damaged(place.clone());
+        let mut rest = Bytes::from(sealer.open_bytes(&place, self.sealed)?);
+        let line = rest.split_to(rest.iter().position(|byte| *byte == b'\n').ok_or_else(damaged)? + 1);
+        let index: Vec<(String, usize)> = serde_json::from_slice(&line).map_err(|_| damaged())?;
+        let file = |(name, length)| (length <= rest.len()).then(|| Input { name, bytes: rest.split_to(length) });
+        index.into_iter().map(file).collect::<Option<_>>().ok_or_else(damaged)
+    }
+}
+
+fn decode(json: &str) -> Result<PlanRecord, StoreError> {
+    serde_json::from_str(json).map_err(|error| StoreError::Damaged(format!("plan record ({error})")))
+}
+
+/// Postgres text cannot hold NUL.
+pub(super) fn text(value: &str) -> String {
+    value.replace('\0', "\u{fffd}")
+}
+
+impl Store {
+    pub async fn plan(&self, id: &str) -> Result<Option<PlanRecord>, StoreError> {
+        let query = sqlx::query_scalar("SELECT record FROM plans WHERE id = $1").bind(text(id));
+        let json: Option<String> = query.fetch_optional(&self.pool).await?;
+        json.as_deref().map(decode).transpose()
+    }
+
+    pub async fn part(&self, plan_id: &str, part: Part) -> Result<Option<SealedPart>, StoreError> {
+        let query = sqlx::query_scalar("SELECT sealed FROM plan_parts WHERE plan_id = $1 AND part = $2");
+        let sealed = query.bind(plan_id).bind(part.name()).fetch_optional(&self.pool).await?;
+        Ok(sealed.map(|sealed| SealedPart { plan_id: plan_id.to_owned(), part, sealed }))
+    }
+
+    /// Newest first. Who may see them, and `awaiting_me`, are the caller's to judge.
+    pub async fn plans(&self, filter: &PlanFilter, limit: usize) -> Result<Vec<PlanRecord>, StoreError> {
+        let mut select = Select::from("SELECT record FROM plans");
+        let search = filter.search.as_ref().map(|words| {
+            format!("%{}%", words.trim().to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_"))
+        });
+        for (condition, value) in [
+            ("state = ?", filter.state.map(|state| state.as_str())),
+            ("cluster = ?", filter.cluster.as_deref()),
+            ("namespace = ?", filter.namespace.as_deref()),
+            ("set_name = ?", filter.set.as_deref()),
+            ("title = ?", filter.title.as_deref()),
+            ("repository = ?", filter.repository.as_deref()),
+            ("pull_request = ?", filter.pull_request.as_deref()),
+            ("commit_id = ?", filter.commit.as_deref()),
+            ("author = ?", filter.author.as_deref()),
+            ("search LIKE ? ESCAPE '!'", search.as_deref()),
+            ("id < ?", filter.cursor.as_deref()),
+        ] {
+            select.and(condition, value.map(text))?;
+        }
+        select.newest_first(limit, &self.pool).await?.iter().map(|row| decode(row.try_get(0)?)).collect()
+    }
+
+    /// Some of the open plans that are past their time.
+    pub async fn overdue_plans(&self, now: Time) -> Result<Vec<String>, StoreError> {
+        let query = sqlx::query_scalar(
+            "SELECT id FROM plans WHERE state IN ('pending', 'approved') AND expires_at <= $1 \
+             ORDER BY expires_at LIMIT 200",
+        );
+        Ok(query.bind(now.millis()).fetch_all(&self.pool).await?)
+    }
+}
+
+impl Tx {
+    /// Reads a plan and keeps other transactions from changing it until this one ends.
+    pub async fn lock_plan(&mut self, id: &str) -> Result<Option<PlanRecord>, StoreError> {
+        let query = sqlx::query_scalar("UPDATE plans SET search = search WHERE id = $1 RETURNING record");
+        let json: Option<String> = query.bind(text(id)).fetch_optional(&mut *self.sql).await?;
+        json.as_deref().map(decode).transpose()
+    }
+
+    /// Stores a new plan, or one that this transaction has locked.
+    pub async fn save_plan(&mut self, record: &PlanRecord) -> Result<(), StoreError> {
+        let plan = &record.header;
+        let json = serde_json::to_string(record).map_err(|_| StoreError::Encoding(format!("plan {}", plan.id)))?;
+        let optional = [&plan.title, &plan.repository, &plan.pull_request, &plan.commit, &plan.set];
+        let words: Vec<&str> = optional.into_iter().flatten().chain([&plan.author, &plan.id]).map(|w| &**w).collect();
+        sqlx::query(
+            "INSERT INTO plans (id, state, cluster, namespace, set_name, title, repository, pull_request, commit_id, \
+             author, search, expires_at, updated_at, record) \
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) \
+             ON CONFLICT (id) DO UPDATE SET state = $2, expires_at = $12, updated_at = $13, record = $14",
+        )
+        .bind(&plan.id)
+        .bind(plan.state.as_str())
+        .bind(&plan.cluster)
+        .bind(text(&plan.namespace))
+        .bind(plan.set.as_deref().map(text))
+        .bind(plan.title.as_deref().map(text))
+        .bind(plan.repository.as_deref().map(text))
+        .bind(plan.pull_request.as_deref().map(text))
+        .bind(plan.commit.as_deref().map(text))
+        .bind(text(&plan.author))
+        .bind(text(&words.join("\n").to_lowercase()))
+        .bind(plan.expires_at.millis())
+        .bind(plan.updated_at.millis())
+        .bind(json)
+        .execute(&mut *self.sql)
+        .await?;
+        Ok(())
+    }
+
+    pub async fn insert_part(&mut self, part: SealedPart) -> Result<(), StoreError> {
+        let insert = sqlx::query("INSERT INTO plan_parts (plan_id, part, sealed) VALUES ($1, $2, $3)");
+        insert.bind(part.plan_id).bind(part.part.name()).bind(part.sealed).execute(&mut *self.sql).await?;
+        Ok(())
+    }
+
+    /// The other plans for the same pull request, cluster and set, oldest first, leaving out the superseded.
+    pub async fn plans_of_same_pull_request(&mut self, plan: &PlanHeader) -> Result<Vec<String>, StoreError> {
+        let query = sqlx::query_scalar(
+            "SELECT id FROM plans WHERE pull_request = $1 AND COALESCE(repository, '') = $2 AND cluster = $3 \
+             AND COALESCE(set_name, '') = $4 AND id <> $5 AND state <> 'superseded' ORDER BY id",
+        );
+        let or_empty = |value: &Option<String>| text(value.as_deref().unwrap_or_default());
+        let query = query.bind(or_empty(&plan.pull_request)).bind(or_empty(&plan.repository)).bind(&plan.cluster);
+        Ok(query.bind(or_empty(&plan.set)).bind(&plan.id).fetch_all(&mut *self.sql).await?)
+    }
+
+    /// Deletes up to `limit` plans that ended before `before`, except those that a set stands at.
+    pub async fn delete_ended_plans(&mut self, before: Time, limit: usize) -> Result<u64, StoreError> {
+        let delete = sqlx::query(
+            "DELETE FROM plans WHERE updated_at < $1 AND id IN (SELECT id FROM plans WHERE updated_at < $1 \
+             AND state NOT IN ('planning', 'pending', 'approved', 'executing') \
+             AND NOT EXISTS (SELECT 1 FROM sets WHERE sets.plan_id = plans.id) LIMIT $2)",
+        );
+        Ok(delete.bind(before.millis()).bind(to_sql(limit)).execute(&mut *self.sql).await?.rows_affected())
+    }
+}

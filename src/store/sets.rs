@@ -1,0 +1,113 @@
+//! The plan that each set was last brought to, and its drift since.
+
+use std::time::Duration;
+
+use super::plans::text;
+use super::{Store, StoreError, Tx, from_sql, to_sql};
+use crate::plan::Time;
+use crate::wire::{Drift, Set};
+
+/// Names a set.
+#[derive(Debug, Clone, serde::Deserialize)]
+pub struct SetKey {
+    pub cluster: String,
+    pub namespace: String,
+    pub name: String,
+}
+
+#[derive(sqlx::FromRow)]
+struct SetRow {
+    cluster: String,
+    namespace: String,
+    name: String,
+    plan_id: String,
+    executed_at: i64,
+    objects: i64,
+    drift: Option<String>,
+}
+
+impl From<SetRow> for Set {
+    fn from(row: SetRow) -> Self {
+        Self {
+            cluster: row.cluster,
+            namespace: row.namespace,
+            name: row.name,
+            plan_id: row.plan_id,
+            executed_at: Time::from_millis(row.executed_at),
+            objects: from_sql(row.objects),
+            drift: row.drift.and_then(|json| serde_json::from_str(&json).ok()),
+        }
+    }
+}
+
+const BY_KEY: &str = "SELECT * FROM sets WHERE cluster = $1 AND namespace = $2 AND name = $3";
+
+type SetQuery = sqlx::query::QueryAs<'static, sqlx::Any, SetRow, sqlx::any::AnyArguments>;
+
+/// Binds the key as `$1`, `$2` and `$3`.
+fn keyed(sql: &'static str, key: &SetKey) -> SetQuery {
+    sqlx::query_as(sql).bind(text(&key.cluster)).bind(text(&key.namespace)).bind(text(&key.name))
+}
+
+impl Store {
+    pub async fn set(&self, key: &SetKey) -> Result<Option<Set>, StoreError> {
+        Ok(keyed(BY_KEY, key).fetch_optional(&self.pool).await?.map(Set::from))
+    }
+
+    pub async fn sets(&self) -> Result<Vec<Set>, StoreError> {
+        let query = sqlx::query_as::<_, SetRow>("SELECT * FROM sets ORDER BY cluster, namespace, name");
+        Ok(query.fetch_all(&self.pool).await?.into_iter().map(Set::from).collect())
+    }
+}
+
+impl Tx {
+    pub async fn set(&mut self, key: &SetKey) -> Result<Option<Set>, StoreError> {
+        Ok(keyed(BY_KEY, key).fetch_optional(&mut *self.sql).await?.map(Set::from))
+    }
+
+    pub async fn move_set(&mut self, key: &SetKey, plan_id: &str, objects: usize) -> Result<(), StoreError> {
+        let sql = "INSERT INTO sets (cluster, namespace, name, plan_id, objects, executed_at, checked_at) \
+                   VALUES ($1, $2, $3, $4, $5, $6, $6) ON CONFLICT (cluster, namespace, name) \
+                   DO UPDATE SET plan_id = $4, objects = $5, executed_at = $6, checked_at = $6, drift = NULL";
+        let upsert = keyed(sql, key).bind(plan_id.to_owned()).bind(to_sql(objects)).bind(Time::now().millis());
+        upsert.fetch_all(&mut *self.sql).await?;
+        Ok(())
+    }
+
+    pub async fn forget_set(&mut self, key: &SetKey) -> Result<(), StoreError> {
+        let sql = "DELETE FROM sets WHERE cluster = $1 AND namespace = $2 AND name = $3";
+        keyed(sql, key).fetch_all(&mut *self.sql).await?;
+        Ok(())
+    }
+
+    /// Does nothing, and gives false, when the set has been executed again since it was read.
+    pub async fn record_drift(&mut self, key: &SetKey, read: &Set, drift: &Drift) -> Result<bool, StoreError> {
+        let json = serde_json::to_string(drift).map_err(|_| StoreError::Encoding("drift".to_owned()))?;
+        let sql = "UPDATE sets SET drift = $5, checked_at = $6 \
+                   WHERE cluster = $1 AND namespace = $2 AND name = $3 AND executed_at = $4 RETURNING *";
+        let update = keyed(sql, key).bind(read.executed_at.millis()).bind(json).bind(drift.checked_at.millis());
+        Ok(update.fetch_optional(&mut *self.sql).await?.is_some())
+    }
+
+    /// Takes a set that has gone `interval` without a check, so that no other replica checks it too.
+    pub async fn claim_drift_check(&mut self, interval: Duration) -> Result<Option<Set>, StoreError> {
+        self.lock("drift").await?;
+        let now = Time::now();
+        let claim = sqlx::query_as::<_, SetRow>(
+            "UPDATE sets SET checked_at = $1 WHERE (cluster, namespace, name) IN \
+             (SELECT cluster, namespace, name FROM sets WHERE checked_at <= $2 ORDER BY checked_at LIMIT 1) \
+             RETURNING *",
+        );
+        let claim = claim.bind(now.millis()).bind((now - interval).millis());
+        Ok(claim.fetch_optional(&mut *self.sql).await?.map(Set::from))
+    }
+
+    /// Whether an execution for the set is queued or running: what differs then is not drift.
+    pub async fn set_is_executing(&mut self, key: &SetKey) -> Result<bool, StoreError> {
+        let query = sqlx::query(
+            "SELECT id FROM plans WHERE cluster = $1 AND namespace = $2 AND set_name = $3 AND state = 'executing'",
+        );
+        let query = query.bind(&key.cluster).bind(&key.namespace).bind(&key.name);
+        Ok(query.fetch_optional(&mut *self.sql).await?.is_some())
+    }
+}
