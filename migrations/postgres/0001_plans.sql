@@ -41,6 +41,12 @@ CREATE TABLE plan_parts (
     PRIMARY KEY (plan_id, part)
 );
 
+-- Hashes of the objects that executing the plan reads or writes.
+CREATE TABLE plan_locks (
+    plan_id TEXT PRIMARY KEY REFERENCES plans (id) ON DELETE CASCADE,
+    locks BYTEA NOT NULL
+);
+
 CREATE TABLE executions (
     id TEXT PRIMARY KEY,
     plan_id TEXT NOT NULL REFERENCES plans (id) ON DELETE CASCADE,
@@ -63,7 +69,6 @@ CREATE TABLE jobs (
     id TEXT PRIMARY KEY,
     kind TEXT NOT NULL,
     plan_id TEXT NOT NULL UNIQUE REFERENCES plans (id) ON DELETE CASCADE,
-    locks BYTEA NOT NULL,
     lease TEXT,
     lease_until BIGINT NOT NULL DEFAULT 0,
     claims BIGINT NOT NULL DEFAULT 0,

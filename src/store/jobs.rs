@@ -42,7 +42,7 @@ struct JobRow {
     id: String,
     kind: String,
     plan_id: String,
-    locks: Vec<u8>,
+    locks: Option<Vec<u8>>,
     lease_until: i64,
     claims: i64,
     cancelled: i64,
@@ -51,7 +51,7 @@ struct JobRow {
 /// The first job, of a kind wanted, that no worker holds and that conflicts with none that has begun or is ahead of
 /// it. A job that has begun keeps its locks while it has no worker: its writes may be half done.
 fn next<'a>(rows: &'a [JobRow], now: Time, wanted: &[JobKind]) -> Option<(&'a JobRow, JobKind)> {
-    let locks: Vec<Locks> = rows.iter().map(|row| Locks::from_bytes(&row.locks)).collect();
+    let locks: Vec<Locks> = rows.iter().map(|row| Locks::from_bytes(row.locks.as_deref().unwrap_or_default())).collect();
     let jobs = || rows.iter().zip(&locks);
     jobs().find_map(|(row, mine)| {
         let kind = row.kind.parse().ok().filter(|kind| wanted.contains(kind) && row.lease_until <= now.millis())?;
@@ -86,25 +86,25 @@ impl Store {
 }
 
 impl Tx {
-    pub async fn enqueue(
-        &mut self,
-        kind: JobKind,
-        id: &str,
-        plan_id: &str,
-        locks: &Locks,
-        total: usize,
-    ) -> Result<(), StoreError> {
-        let insert = sqlx::query("INSERT INTO jobs (id, kind, plan_id, locks, total) VALUES ($1, $2, $3, $4, $5)");
-        let insert = insert.bind(id).bind(kind.as_str()).bind(plan_id).bind(locks.to_bytes()).bind(to_sql(total));
-        insert.execute(&mut *self.sql).await?;
+    pub async fn insert_locks(&mut self, plan_id: &str, locks: &Locks) -> Result<(), StoreError> {
+        let insert = sqlx::query("INSERT INTO plan_locks (plan_id, locks) VALUES ($1, $2)");
+        insert.bind(plan_id).bind(locks.to_bytes()).execute(&mut *self.sql).await?;
+        Ok(())
+    }
+
+    pub async fn enqueue(&mut self, kind: JobKind, id: &str, plan_id: &str, total: usize) -> Result<(), StoreError> {
+        let insert = sqlx::query("INSERT INTO jobs (id, kind, plan_id, total) VALUES ($1, $2, $3, $4)");
+        insert.bind(id).bind(kind.as_str()).bind(plan_id).bind(to_sql(total)).execute(&mut *self.sql).await?;
         Ok(())
     }
 
     pub async fn claim(&mut self, wanted: &[JobKind], term: Duration) -> Result<Option<Job>, StoreError> {
         self.lock("claim").await?;
         let now = self.now().await?;
-        let query =
-            sqlx::query_as("SELECT id, kind, plan_id, locks, lease_until, claims, cancelled FROM jobs ORDER BY id");
+        let query = sqlx::query_as(
+            "SELECT id, kind, plan_id, locks, lease_until, claims, cancelled \
+             FROM jobs LEFT JOIN plan_locks USING (plan_id) ORDER BY id",
+        );
         let rows: Vec<JobRow> = query.fetch_all(&mut *self.sql).await?;
         let Some((row, kind)) = next(&rows, now, wanted) else { return Ok(None) };
         let lease = Lease { job_id: row.id.clone(), token: uuid::Uuid::now_v7().to_string() };
@@ -154,7 +154,7 @@ mod tests {
 
     /// Writes the numbered objects.
     fn job(id: &str, objects: &[u64], claims: i64, lease_until: i64) -> JobRow {
-        let locks = objects.iter().flat_map(|object| (object << 1 | 1).to_be_bytes()).collect();
+        let locks = Some(objects.iter().flat_map(|object| (object << 1 | 1).to_be_bytes()).collect());
         JobRow { id: id.into(), kind: "execute".into(), plan_id: id.into(), locks, lease_until, claims, cancelled: 0 }
     }
 
