@@ -27,6 +27,7 @@ mod wire;
 /// Runs the `kubeplan` command with this process's arguments.
 pub fn run() -> std::process::ExitCode {
     // Fails only when the embedding program has chosen a provider already, which serves as well.
+    #[expect(deprecated, reason = "the alternative, aws-lc, needs more than a C compiler on some platforms")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     cli::run()
 }

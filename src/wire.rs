@@ -95,6 +95,16 @@ pub struct Progress {
     pub total: usize,
 }
 
+/// A cluster that plans can name.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct ClusterInfo {
+    pub name: String,
+    /// The namespace for objects that name none, unless the plan gives one.
+    pub namespace: String,
+    /// Whether a plan that names no cluster means this one.
+    pub default: bool,
+}
+
 /// A named group of objects, known from the plans executed for it.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]

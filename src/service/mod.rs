@@ -1,1 +1,119 @@
-//! service
+//! The use cases, each with its authorization and audit entry, and the background work.
+
+mod access;
+mod comparison;
+mod decisions;
+mod error;
+mod events;
+mod executions;
+pub mod identity;
+mod jobs;
+mod notify;
+mod once;
+mod planning;
+mod plans;
+mod reading;
+mod sets;
+mod settle;
+mod upkeep;
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use tokio::sync::{Notify, Semaphore, broadcast};
+use tokio_util::sync::CancellationToken;
+use url::Url;
+
+pub use access::Verb;
+pub use error::ServiceError;
+pub use events::Event;
+pub use once::IdempotencyKey;
+pub use plans::Submission;
+
+use crate::cluster::Cluster;
+use crate::config::Config;
+use crate::store::{Store, Tx};
+
+#[derive(Clone)]
+pub struct Service(Arc<Shared>);
+
+pub struct Shared {
+    pub config: Config,
+    /// Where people reach the service.
+    pub public_url: Url,
+    /// Cancelled when the process is asked to stop.
+    pub stopping: CancellationToken,
+    store: Store,
+    clusters: Vec<Cluster>,
+    identity: identity::State,
+    /// Ids of plans that this replica changed. Other replicas' changes are found by polling.
+    changed: broadcast::Sender<String>,
+    work: Notify,
+    large_inputs: Semaphore,
+}
+
+impl Deref for Service {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl Service {
+    pub fn new(config: Config, public_url: Url, store: Store, clusters: Vec<Cluster>) -> Result<Self, ServiceError> {
+        Ok(Self(Arc::new(Shared {
+            identity: identity::State::new(&config, &public_url)?,
+            config,
+            public_url,
+            stopping: CancellationToken::new(),
+            store,
+            clusters,
+            changed: broadcast::channel(1024).0,
+            work: Notify::new(),
+            large_inputs: Semaphore::new(planning::LARGE_INPUT_BUDGET_MIB),
+        })))
+    }
+
+    /// Runs jobs, upkeep and notifications until the service stops, then hands unfinished jobs back.
+    pub async fn run_background(self) {
+        let periodic = async { tokio::join!(self.keep_up(), self.watch_drift(), self.deliver_notifications()) };
+        tokio::join!(self.work_on_jobs(), self.stopping.run_until_cancelled(periodic));
+    }
+
+    /// Whether the database answers.
+    pub async fn check_ready(&self) -> Result<(), ServiceError> {
+        if self.stopping.is_cancelled() {
+            return Err(ServiceError::Unavailable("the service is stopping".to_owned()));
+        }
+        Ok(self.store.ping().await?)
+    }
+
+    pub async fn metrics(&self) -> String {
+        // The other metrics matter most when the database is down.
+        if let Ok((waiting, running)) = self.store.queue_depth().await {
+            crate::metrics::queue_depth("waiting", waiting);
+            crate::metrics::queue_depth("running", running);
+        }
+        crate::metrics::encode()
+    }
+
+    /// Commits a change to a plan, and wakes this replica's workers and whoever follows the plan.
+    async fn publish(&self, tx: Tx, plan_id: &str) -> Result<(), ServiceError> {
+        tx.commit().await?;
+        // It fails only when nobody listens.
+        let _ = self.changed.send(plan_id.to_owned());
+        self.work.notify_one();
+        Ok(())
+    }
+}
+
+/// Runs work that takes CPU time off the threads that answer requests.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, ServiceError> {
+    tokio::task::spawn_blocking(work).await.map_err(|_| ServiceError::Internal("a task ended abnormally".to_owned()))
+}
+
+/// Ids sort by the time they were made.
+fn new_id() -> String {
+    uuid::Uuid::now_v7().to_string()
+}

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use sqlx::Row;
 
 use super::select::Select;
-use super::{Sealer, Store, StoreError, Tx, to_sql};
+use super::{Sealer, SetKey, Store, StoreError, Tx, to_sql};
 use crate::auth::Actor;
 use crate::manifest::Input;
-use crate::plan::{PlanHeader, Time};
+use crate::plan::{PlanHeader, PlanOptions, Time};
 use crate::wire::PlanFilter;
 
 /// A plan's header, with what the service needs to decide who may do what with it.
@@ -30,6 +30,26 @@ pub struct PlanRecord {
     pub deciders: Vec<Actor>,
     /// The plan that the set stood at before this one was first executed, which a revert goes back to.
     pub set_before: Option<String>,
+}
+
+impl PlanRecord {
+    /// The options with the cluster and namespace that they meant when the plan was made, whatever the defaults are now.
+    pub fn resolved_options(&self) -> PlanOptions {
+        let plan = &self.header;
+        PlanOptions {
+            cluster: Some(plan.cluster.clone()),
+            namespace: Some(plan.namespace.clone()),
+            repository: plan.repository.clone(),
+            pull_request: plan.pull_request.clone(),
+            commit: plan.commit.clone(),
+            ..plan.options.clone()
+        }
+    }
+
+    pub fn set_key(&self) -> Option<SetKey> {
+        let plan = &self.header;
+        plan.set.clone().map(|name| SetKey { cluster: plan.cluster.clone(), namespace: plan.namespace.clone(), name })
+    }
 }
 
 /// Where in its cluster a plan's objects are.

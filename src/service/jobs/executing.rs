@@ -1,0 +1,89 @@
+//! The job that executes a plan.
+
+use super::Tenure;
+use crate::auth::Actor;
+use crate::executor::{self, Run, Verdict};
+use crate::metrics;
+use crate::plan::{Execution, ExecutionState, OutcomeResult, PlanState, Time};
+use crate::service::notify::Occasion;
+use crate::service::sets::move_set;
+use crate::service::settle::save;
+use crate::service::{Service, ServiceError};
+use crate::store::{Job, Part, PlanRecord, Tx};
+
+impl Service {
+    pub(super) async fn run_execution(&self, job: &Job, tenure: &Tenure) -> Result<(), ServiceError> {
+        let (plan_id, id) = (&job.plan_id, &job.lease.job_id);
+        let record = self.start_execution(job).await?;
+        let mut earlier = Vec::new();
+        for execution in self.store.executions(plan_id).await?.iter().rev().filter(|other| other.id != *id) {
+            earlier.extend(self.entries(&execution.id).await?);
+        }
+        let (objects, steps, past) =
+            tokio::try_join!(self.part(plan_id, Part::Objects), self.part(plan_id, Part::Steps), self.entries(id))?;
+        let cluster = self.cluster_for(&record.author, &record.header.cluster)?;
+        let (options, digest_key) = (record.resolved_options(), self.store.digest_key());
+        let verdict = executor::execute(Run { cluster, options, digest_key, objects, steps, past, earlier }, tenure).await;
+        self.end_execution(job, verdict.map_err(|halt| ServiceError::Unavailable(halt.to_string()))?).await
+    }
+
+    async fn start_execution(&self, job: &Job) -> Result<PlanRecord, ServiceError> {
+        let mut tx = self.store.begin().await?;
+        let (record, mut execution) = lock(&mut tx, job).await?;
+        match execution.state {
+            ExecutionState::Queued => {
+                (execution.state, execution.started_at) = (ExecutionState::Running, Some(Time::now()));
+                tx.save_execution(&execution).await?;
+            }
+            ExecutionState::Running => {
+                tx.audit(&Actor::system().name, "execution.resumed", Some(&job.plan_id), "").await?;
+            }
+            _ => return Err(ServiceError::Unavailable("another worker has ended the execution".to_owned())),
+        }
+        self.publish(tx, &job.plan_id).await?;
+        Ok(record)
+    }
+
+    pub(super) async fn end_execution(&self, job: &Job, verdict: Verdict) -> Result<(), ServiceError> {
+        // A journal that cannot be read must not keep the execution from ending.
+        let outcomes = self.store.outcomes(&job.lease.job_id, 0).await.map(|(outcomes, _)| outcomes).unwrap_or_default();
+        let mut tx = self.store.begin().await?;
+        let (mut record, mut execution) = lock(&mut tx, job).await?;
+        if !tx.finish(&job.lease).await? {
+            return Ok(());
+        }
+        let (state, plan_state) = match verdict {
+            Verdict::Succeeded => (ExecutionState::Succeeded, PlanState::Succeeded),
+            Verdict::Cancelled => (ExecutionState::Cancelled, PlanState::Cancelled),
+            Verdict::Failed(failure) => {
+                execution.error = failure;
+                (ExecutionState::Failed, PlanState::Failed)
+            }
+            Verdict::Stale(objects) => {
+                execution.stale = objects;
+                (ExecutionState::Stale, PlanState::Stale)
+            }
+        };
+        (execution.state, execution.ended_at) = (state, Some(Time::now()));
+        tx.save_execution(&execution).await?;
+        move_set(&mut tx, &mut record, state).await?;
+        save(&mut tx, &mut record, plan_state).await?;
+        let count = |result: &OutcomeResult| outcomes.iter().filter(|outcome| outcome.result == *result).count();
+        let counts = OutcomeResult::ALL.iter().map(|result| (count(result), result)).filter(|(count, _)| *count > 0);
+        let counts: Vec<String> = counts.map(|(count, result)| format!("{count} {result}")).collect();
+        tx.audit(&execution.requested_by, &format!("execution.{state}"), Some(&job.plan_id), &counts.join(", ")).await?;
+        self.notify(&mut tx, Occasion::Ended, &self.header(&record)).await?;
+        self.publish(tx, &job.plan_id).await?;
+
+        let cluster = &record.header.cluster;
+        metrics::execution_ended(cluster, state.as_str());
+        metrics::not_as_planned(cluster, outcomes.iter().filter(|outcome| outcome.as_planned == Some(false)).count());
+        tracing::info!(plan = job.plan_id, execution = execution.id, state = state.as_str(), "execution ended");
+        Ok(())
+    }
+}
+
+async fn lock(tx: &mut Tx, job: &Job) -> Result<(PlanRecord, Execution), ServiceError> {
+    let (record, execution) = (tx.lock_plan(&job.plan_id).await?, tx.execution(&job.lease.job_id).await?);
+    record.zip(execution).ok_or_else(|| ServiceError::NotFound(format!("plan {} is no longer stored", job.plan_id)))
+}

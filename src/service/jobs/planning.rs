@@ -1,0 +1,54 @@
+//! The job that works out a plan in the background.
+
+use super::Tenure;
+use crate::manifest;
+use crate::plan::{Failure, PlanState};
+use crate::service::planning::{Draft, Worked};
+use crate::service::settle::{lock_pull_request, save};
+use crate::service::{Service, ServiceError, blocking};
+use crate::store::{Job, PlanRecord};
+
+/// An input that kills the process, as by exhausting its memory, must not do so for ever.
+const MOST_CLAIMS: i64 = 10;
+
+impl Service {
+    pub(super) async fn run_planning(&self, job: &Job, tenure: &Tenure) -> Result<(), ServiceError> {
+        if job.claims > MOST_CLAIMS {
+            return Err(ServiceError::Internal(format!("planning was interrupted {MOST_CLAIMS} times")));
+        }
+        let Some(record) = self.store.plan(&job.plan_id).await? else { return Ok(()) };
+        let inputs = self.inputs(&job.plan_id).await?;
+        let _room = self.room_for(&inputs).await;
+        let manifests = blocking(move || manifest::read(&inputs)).await??;
+        let result = match self.work_out(Draft { record, manifests }, tenure.progress.clone()).await {
+            Err(error @ ServiceError::Store(_)) => return Err(error),
+            result => result.map_err(|error| Failure::new(error.reason(), error.to_string())),
+        };
+        self.end_planning(job, result).await
+    }
+
+    pub(super) async fn end_planning(
+        &self,
+        job: &Job,
+        result: Result<(PlanRecord, Worked), Failure>,
+    ) -> Result<(), ServiceError> {
+        let mut tx = self.store.begin().await?;
+        if let Ok((record, _)) = &result {
+            lock_pull_request(&mut tx, record).await?;
+        }
+        let Some(mut stored) = tx.lock_plan(&job.plan_id).await? else { return Ok(()) };
+        // Cancelling or superseding a plan drops its job, so a plan that still has one is as it was read.
+        if !tx.finish(&job.lease).await? {
+            return Ok(());
+        }
+        match result {
+            Ok((mut record, worked)) => drop(self.settle(&mut tx, &mut record, worked).await?),
+            Err(failure) => {
+                tx.audit(&stored.header.author, "plan.planned", Some(&job.plan_id), &failure.reason).await?;
+                stored.header.error = Some(failure);
+                save(&mut tx, &mut stored, PlanState::Invalid).await?;
+            }
+        }
+        self.publish(tx, &job.plan_id).await
+    }
+}

@@ -1,0 +1,117 @@
+//! A worker's hold on one job: it renews the lease, and is the journal through which the executor writes.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use crate::executor::{Halt, Intent, Journal};
+use crate::plan::Outcome;
+use crate::service::{Service, ServiceError};
+use crate::store::{Held, Job, Lease, StoreError};
+
+/// Also how soon a cancellation reaches a job that is waiting.
+const LONGEST_BEAT: Duration = Duration::from_secs(1);
+
+pub(super) struct Tenure {
+    service: Service,
+    plan_id: String,
+    lease: Lease,
+    /// When the latest successful renewal was asked for, which is before the database began its term.
+    renewed: Mutex<Instant>,
+    cancelled: AtomicBool,
+    /// Objects planned so far.
+    pub progress: Arc<AtomicUsize>,
+}
+
+impl Tenure {
+    pub fn new(service: Service, job: &Job, asked: Instant) -> Self {
+        Self {
+            service,
+            plan_id: job.plan_id.clone(),
+            lease: job.lease.clone(),
+            renewed: Mutex::new(asked),
+            cancelled: AtomicBool::new(job.cancelled),
+            progress: Arc::default(),
+        }
+    }
+
+    fn since_renewal(&self) -> Duration {
+        self.renewed.lock().unwrap_or_else(PoisonError::into_inner).elapsed()
+    }
+
+    /// Renews the lease, and returns once it is lost.
+    pub async fn keep(self: Arc<Self>) {
+        let term = self.service.config.jobs.lease;
+        loop {
+            tokio::time::sleep((term / 5).min(LONGEST_BEAT)).await;
+            let asked = Instant::now();
+            match tokio::time::timeout(term, self.renew(term)).await {
+                Ok(Ok(Some(held))) => {
+                    *self.renewed.lock().unwrap_or_else(PoisonError::into_inner) = asked;
+                    self.cancelled.fetch_or(held.cancelled, Ordering::Relaxed);
+                }
+                Ok(Ok(None)) => return,
+                _ if self.since_renewal() >= term => return,
+                _ => {}
+            }
+        }
+    }
+
+    /// Lets any worker resume the job soon, without waiting for the lease to end.
+    pub async fn hand_back(&self) -> Result<(), ServiceError> {
+        let pause = if self.service.stopping.is_cancelled() { Duration::ZERO } else { LONGEST_BEAT };
+        Ok(self.renew(pause).await.map(drop)?)
+    }
+
+    async fn renew(&self, term: Duration) -> Result<Option<Held>, StoreError> {
+        let mut tx = self.service.store.begin().await?;
+        let held = tx.renew(&self.lease, term, self.progress.load(Ordering::Relaxed)).await?;
+        tx.commit().await?;
+        Ok(held)
+    }
+
+    fn still_held(&self, appended: Result<Option<Held>, StoreError>) -> Result<(), Halt> {
+        let held = appended.map_err(|error| Halt(error.to_string()))?;
+        let held = held.ok_or_else(|| Halt("the lease has passed to another worker".to_owned()))?;
+        self.cancelled.fetch_or(held.cancelled, Ordering::Relaxed);
+        Ok(())
+    }
+}
+
+impl Journal for Tenure {
+    async fn intend(&self, index: usize, intent: Intent) -> Result<(), Halt> {
+        let append = async {
+            let mut tx = self.service.store.begin().await?;
+            let held = tx.append_intent(&self.lease, index, &intent).await?;
+            tx.commit().await.map(|()| held)
+        };
+        self.still_held(append.await)
+    }
+
+    async fn record(&self, outcomes: Vec<Outcome>) -> Result<(), Halt> {
+        let append = async {
+            let mut tx = self.service.store.begin().await?;
+            let held = tx.append_outcomes(&self.lease, &outcomes).await?;
+            tx.commit().await.map(|()| held)
+        };
+        self.still_held(append.await)?;
+        // It fails only when nobody listens.
+        let _ = self.service.changed.send(self.plan_id.clone());
+        Ok(())
+    }
+
+    fn may_write(&self) -> Result<(), Halt> {
+        if self.service.stopping.is_cancelled() {
+            return Err(Halt("the service is stopping".to_owned()));
+        }
+        // The last third of the term is for a write that is already on its way.
+        if self.since_renewal() >= self.service.config.jobs.lease * 2 / 3 {
+            return Err(Halt("the lease could not be renewed in time".to_owned()));
+        }
+        Ok(())
+    }
+
+    fn cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Relaxed)
+    }
+}

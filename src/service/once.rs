@@ -1,0 +1,61 @@
+//! Makes a request with an `Idempotency-Key` take effect once, however often it is sent.
+
+use base64::Engine;
+use ring::hmac;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Service, ServiceError};
+use crate::auth::Actor;
+use crate::store::{Recalled, RequestKey, Tx};
+
+/// The caller's key, if they sent one.
+#[derive(Debug, Clone, Default)]
+pub struct IdempotencyKey(pub Option<String>);
+
+/// One request under its key. Without a key nothing is recalled or remembered.
+pub struct Once(Option<RequestKey>);
+
+impl Service {
+    /// `request` is everything that tells this request from another.
+    pub(super) fn once(&self, actor: &Actor, key: &IdempotencyKey, request: &[&[u8]]) -> Once {
+        let secret = hmac::Key::new(hmac::HMAC_SHA256, &self.store.digest_key());
+        let hash = |parts: &[&[u8]]| {
+            let mut hash = hmac::Context::with_key(&secret);
+            for part in parts {
+                hash.update(&(part.len() as u64).to_be_bytes());
+                hash.update(part);
+            }
+            base64::prelude::BASE64_STANDARD_NO_PAD.encode(hash.sign())
+        };
+        let keyed = |key: &String| RequestKey { id: hash(&[actor.id.as_bytes(), key.as_bytes()]), request: hash(request) };
+        Once(key.0.as_ref().map(keyed))
+    }
+}
+
+impl Once {
+    pub fn none() -> Self {
+        Self(None)
+    }
+
+    pub fn has_key(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// What the first such request led to. Call it first in a transaction, before taking other locks.
+    pub async fn recall<T: DeserializeOwned>(&self, tx: &mut Tx) -> Result<Option<T>, ServiceError> {
+        let Some(key) = &self.0 else { return Ok(None) };
+        match tx.recall(key).await? {
+            Recalled::Unseen => Ok(None),
+            Recalled::Done(result) => Ok(Some(result)),
+            Recalled::OtherRequest => Err(ServiceError::KeyReused),
+        }
+    }
+
+    pub async fn remember<T: Serialize + Sync>(&self, tx: &mut Tx, result: &T) -> Result<(), ServiceError> {
+        match &self.0 {
+            Some(key) => Ok(tx.remember(key, result).await?),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Reading plans and the audit log, within the reader's scope.
+
+use serde::de::DeserializeOwned;
+
+use super::access::{Verb, covers, state_of};
+use super::{Service, ServiceError, blocking};
+use crate::auth::{Actor, Role};
+use crate::manifest::Input;
+use crate::plan::{Need, Plan, PlanHeader, PlanState};
+use crate::store::{Part, PlanRecord};
+use crate::wire::{AuditEntry, AuditFilter, Page, PlanFilter};
+
+const DEFAULT_PAGE: u32 = 50;
+const LARGEST_PAGE: u32 = 500;
+/// A reader who can see few of many plans gets a short page with a cursor, not a slow one.
+const MOST_PLANS_SCANNED: usize = 10_000;
+
+fn page_size(limit: Option<u32>) -> Result<usize, ServiceError> {
+    match limit.unwrap_or(DEFAULT_PAGE) {
+        0 => Err(ServiceError::Invalid("limit must be at least 1".to_owned())),
+        limit => Ok(limit.min(LARGEST_PAGE) as usize),
+    }
+}
+
+impl Service {
+    pub async fn plan_header(&self, actor: &Actor, id: &str) -> Result<PlanHeader, ServiceError> {
+        Ok(self.header(&self.visible(actor, id).await?))
+    }
+
+    pub async fn plan(&self, actor: &Actor, id: &str) -> Result<Plan, ServiceError> {
+        let header = self.plan_header(actor, id).await?;
+        // Its scope was judged without objects, so it must not show those that have been stored since.
+        let objects = if header.state == PlanState::Planning { Vec::new() } else { self.part(id, Part::Objects).await? };
+        Ok(Plan { header, objects })
+    }
+
+    /// Empty for a plan that was never worked out.
+    pub(super) async fn part<T>(&self, id: &str, part: Part) -> Result<Vec<T>, ServiceError>
+    where
+        T: DeserializeOwned + Send + 'static,
+    {
+        let Some(sealed) = self.store.part(id, part).await? else { return Ok(Vec::new()) };
+        let sealer = self.store.sealer().clone();
+        Ok(blocking(move || sealed.open(&sealer)).await??)
+    }
+
+    pub(super) async fn inputs(&self, id: &str) -> Result<Vec<Input>, ServiceError> {
+        let sealed = self.store.part(id, Part::Inputs).await?;
+        let sealed = sealed.ok_or_else(|| ServiceError::NotFound(format!("plan {id} is no longer stored")))?;
+        let sealer = self.store.sealer().clone();
+        Ok(blocking(move || sealed.into_inputs(&sealer)).await??)
+    }
+
+    pub async fn plans(&self, actor: &Actor, mut filter: PlanFilter) -> Result<Page<PlanHeader>, ServiceError> {
+        let (size, awaiting_me) = (page_size(filter.limit)?, filter.awaiting_me == Some(true));
+        if awaiting_me {
+            filter.state.get_or_insert(PlanState::Pending);
+        }
+        let state = filter.state;
+        let wanted = |record: &PlanRecord| {
+            covers(actor, Role::Viewer, record)
+                && state.is_none_or(|state| state == state_of(&record.header))
+                && (!awaiting_me || self.awaits(actor, record))
+        };
+        let (mut items, mut scanned) = (Vec::<PlanHeader>::new(), 0);
+        while scanned < MOST_PLANS_SCANNED {
+            let batch = if scanned == 0 { size + 1 } else { LARGEST_PAGE as usize };
+            let records = self.store.plans(&filter, batch).await?;
+            for record in records.iter().filter(|record| wanted(record)) {
+                if items.len() == size {
+                    return Ok(Page { next: items.last().map(|plan| plan.id.clone()), items });
+                }
+                items.push(self.header(record));
+            }
+            if records.len() < batch {
+                return Ok(Page { items, next: None });
+            }
+            scanned += batch;
+            filter.cursor = records.last().map(|record| record.header.id.clone());
+        }
+        Ok(Page { items, next: filter.cursor })
+    }
+
+    /// Whether the actor's approval would bring the plan closer to being approved.
+    fn awaits(&self, actor: &Actor, record: &PlanRecord) -> bool {
+        let helps = |need: &Need| need.groups.is_empty() || need.groups.iter().any(|group| actor.groups.contains(group));
+        self.allow(actor, Verb::Approve, record).is_ok() && {
+            let needs = self.assess(record).needs;
+            needs.is_empty() || needs.iter().any(helps)
+        }
+    }
+
+    pub async fn audit(&self, actor: &Actor, filter: AuditFilter) -> Result<Page<AuditEntry>, ServiceError> {
+        let sees_all = self.clusters.iter().all(|cluster| actor.may(Role::Admin, cluster.name(), None));
+        match &filter.plan {
+            _ if sees_all => {}
+            Some(id) => drop(self.visible(actor, id).await?),
+            None => {
+                let message = "the whole audit log needs the admin role without a scope; name a plan to read its entries";
+                return Err(ServiceError::Forbidden(message.to_owned()));
+            }
+        }
+        let before = filter.cursor.as_deref().map(str::parse).transpose();
+        let before = before.map_err(|_| ServiceError::Invalid("cursor is not the `next` of a page".to_owned()))?;
+        let size = page_size(filter.limit)?;
+        let mut items = self.store.audit(&filter, before, size + 1).await?;
+        let more = items.len() > size;
+        items.truncate(size);
+        Ok(Page { next: items.last().filter(|_| more).map(|entry| entry.id.to_string()), items })
+    }
+}
