@@ -105,6 +105,16 @@ pub struct ClusterInfo {
     pub default: bool,
 }
 
+/// Names a set.
+#[derive(Debug, Clone, Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub struct SetKey {
+    pub cluster: String,
+    /// The default namespace of the set's plans.
+    pub namespace: String,
+    pub name: String,
+}
+
 /// A named group of objects, known from the plans executed for it.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]

@@ -7,8 +7,8 @@ use super::notify::Occasion;
 use super::{Service, ServiceError};
 use crate::auth::{Actor, Role};
 use crate::plan::{ExecutionState, PlanOptions, PlanState, Time, Trigger};
-use crate::store::{PlanRecord, SetKey, Tx};
-use crate::wire::{Drift, Set};
+use crate::store::{PlanRecord, Tx};
+use crate::wire::{Drift, Set, SetKey};
 
 impl Service {
     /// Those whose last executed plan the actor can see.
@@ -122,7 +122,7 @@ fn drift_options(executed: &PlanRecord) -> PlanOptions {
         ..executed.resolved_options()
     };
     // Drift is mostly a field that someone else has taken over, which is to be shown, not refused.
-    options.objects.force_conflicts = true;
+    options.object.force_conflicts = true;
     options
 }
 

@@ -27,7 +27,6 @@ pub use jobs::{Held, Job, JobKind, Lease};
 pub use open::{Location, OpenError};
 pub use plans::{Part, PlanRecord, Reach, SealedPart};
 pub use sealed::Sealer;
-pub use sets::SetKey;
 
 use crate::plan::Time;
 

@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use sqlx::Row;
 
 use super::select::Select;
-use super::{Sealer, SetKey, Store, StoreError, Tx, to_sql};
+use super::{Sealer, Store, StoreError, Tx, to_sql};
 use crate::auth::Actor;
 use crate::manifest::Input;
 use crate::plan::{PlanHeader, PlanOptions, Time};
-use crate::wire::PlanFilter;
+use crate::wire::{PlanFilter, SetKey};
 
 /// A plan's header, with what the service needs to decide who may do what with it.
 #[derive(Debug, Clone, Serialize, Deserialize)]

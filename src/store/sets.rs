@@ -5,15 +5,7 @@ use std::time::Duration;
 use super::plans::text;
 use super::{Store, StoreError, Tx, from_sql, to_sql};
 use crate::plan::Time;
-use crate::wire::{Drift, Set};
-
-/// Names a set.
-#[derive(Debug, Clone, serde::Deserialize)]
-pub struct SetKey {
-    pub cluster: String,
-    pub namespace: String,
-    pub name: String,
-}
+use crate::wire::{Drift, Set, SetKey};
 
 #[derive(sqlx::FromRow)]
 struct SetRow {

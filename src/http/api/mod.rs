@@ -1,1 +1,30 @@
-//! http/api
+//! The JSON API. Handlers parse, call the service and present; their doc comments are the OpenAPI text.
+
+mod decisions;
+mod executions;
+mod format;
+mod operations;
+mod plans;
+mod request;
+mod sets;
+mod spec;
+mod tokens;
+
+use axum::Router;
+use axum::body::Bytes;
+use axum::http::header::CONTENT_TYPE;
+use axum::routing::get;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_swagger_ui::{Config, SwaggerUi};
+
+use crate::service::Service;
+
+pub fn router() -> Router<Service> {
+    let parts = [plans::routes(), decisions::routes(), executions::routes(), sets::routes(), tokens::routes()];
+    let v1 = parts.into_iter().fold(OpenApiRouter::new(), OpenApiRouter::merge);
+    let (router, generated) = operations::routes().nest("/api/v1", v1).split_for_parts();
+    let spec = Bytes::from(format!("{:#}\n", spec::complete(&generated)));
+    // The page's online validator would send the spec's address to another host.
+    let docs = SwaggerUi::new("/docs").config(Config::from("/openapi.json").validator_url("none").use_base_layout());
+    router.route("/openapi.json", get(([(CONTENT_TYPE, "application/json")], spec))).merge(docs)
+}

@@ -1,1 +1,9 @@
-//! http/ui
+//! The web UI.
+
+use axum::Router;
+
+use crate::service::Service;
+
+pub fn router() -> Router<Service> {
+    Router::new()
+}

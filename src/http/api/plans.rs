@@ -1,0 +1,148 @@
+//! Making and reading plans.
+
+use axum::Json;
+use axum::extract::{Path, Query, State};
+use axum::http::header::LOCATION;
+use axum::http::{StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use serde::de::DeserializeOwned;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::format::{Format, Formatted};
+use super::request::Prefer;
+use crate::http::guard::Caller;
+use crate::http::upload::Upload;
+use crate::plan::{Plan, PlanHeader, PlanOptions, PlanState};
+use crate::service::{IdempotencyKey, Service, ServiceError, Submission};
+use crate::wire::{Comparison, Page, PlanFilter};
+
+pub fn routes() -> OpenApiRouter<Service> {
+    OpenApiRouter::new()
+        .routes(routes!(create_plan, list_plans))
+        .routes(routes!(get_plan))
+        .routes(routes!(replan))
+        .routes(routes!(revert))
+        .routes(routes!(compare))
+}
+
+/// Make a plan
+///
+/// Works out what writing the manifests would do, and writes nothing. Objects with errors still give a plan; only
+/// input that cannot be read as a whole is refused. Needs the `planner` role for every object.
+#[utoipa::path(post, path = "/plans", tag = "Plans",
+    params(("Prefer" = Option<String>, Header, nullable = false, description = "`respond-async` answers at once, in state `planning`")),
+    responses((status = 201, description = "The plan", body = Plan),
+        (status = 202, description = "The plan, in state `planning`", body = Plan)))]
+async fn create_plan(
+    State(service): State<Service>,
+    Caller(actor): Caller,
+    key: IdempotencyKey,
+    prefer: Prefer,
+    query: Result<Formatted, ServiceError>,
+    Upload(inputs): Upload,
+) -> Result<Response, ServiceError> {
+    // Refused only now: a client that is still sending its body would not hear why.
+    let Formatted(format, pairs) = query?;
+    let options = PlanOptions::from_pairs(pairs).map_err(|error| ServiceError::Invalid(error.to_string()))?;
+    let submission = Submission { options, inputs, background: prefer.respond_async };
+    created(format, service.create_plan(&actor, &key, submission).await?).await
+}
+
+async fn created(format: Format, plan: Plan) -> Result<Response, ServiceError> {
+    let status = if plan.header.state == PlanState::Planning { StatusCode::ACCEPTED } else { StatusCode::CREATED };
+    let location = [(LOCATION, format!("/api/v1/plans/{}", plan.header.id))];
+    Ok((status, location, format.plan(plan, None).await?).into_response())
+}
+
+fn parse_query<T: DeserializeOwned>(pairs: Vec<(String, String)>) -> Result<T, ServiceError> {
+    let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
+    let uri: Uri = format!("/?{query}").parse().map_err(|_| ServiceError::Invalid("the query is too long".to_owned()))?;
+    Query::try_from_uri(&uri).map(|Query(parsed)| parsed).map_err(|error| ServiceError::Invalid(error.body_text()))
+}
+
+/// List plans
+///
+/// Newest first, without their objects, and only those within the caller's scope.
+#[utoipa::path(get, path = "/plans", tag = "Plans", params(PlanFilter),
+    responses((status = 200, description = "A page of plans", body = Page<PlanHeader>)))]
+async fn list_plans(
+    State(service): State<Service>,
+    Caller(actor): Caller,
+    Formatted(format, pairs): Formatted,
+) -> Result<Response, ServiceError> {
+    Ok(format.page(service.plans(&actor, parse_query(pairs)?).await?))
+}
+
+#[derive(serde::Deserialize, utoipa::IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Detail {
+    /// `false` leaves `objects` empty, which is quick for a plan of any size.
+    objects: Option<bool>,
+}
+
+/// Get a plan
+///
+/// As text or Markdown it includes the outcomes of its latest execution.
+#[utoipa::path(get, path = "/plans/{id}", tag = "Plans", params(Detail),
+    responses((status = 200, description = "The plan", body = Plan)))]
+async fn get_plan(
+    State(service): State<Service>,
+    Caller(actor): Caller,
+    Path(id): Path<String>,
+    Formatted(format, pairs): Formatted,
+) -> Result<Response, ServiceError> {
+    let plan = match parse_query::<Detail>(pairs)?.objects {
+        Some(false) => Plan { header: service.plan_header(&actor, &id).await?, objects: Vec::new() },
+        _ => service.plan(&actor, &id).await?,
+    };
+    let executions = if format == Format::Json { Vec::new() } else { service.executions(&actor, &id).await? };
+    format.plan(plan, executions.into_iter().next()).await
+}
+
+/// Plan again
+///
+/// Makes a fresh plan from the same manifests and options, which supersedes this one. Needs the `planner` role.
+#[utoipa::path(post, path = "/plans/{id}/replan", tag = "Plans",
+    responses((status = 201, description = "The fresh plan", body = Plan)))]
+async fn replan(
+    State(service): State<Service>,
+    Caller(actor): Caller,
+    Path(id): Path<String>,
+    key: IdempotencyKey,
+    Formatted(format, _): Formatted,
+) -> Result<Response, ServiceError> {
+    created(format, service.replan(&actor, &key, &id).await?).await
+}
+
+/// Revert a plan
+///
+/// Makes an ordinary plan, which needs approval, that restores what this plan's executions changed. Needs the
+/// `planner` role.
+#[utoipa::path(post, path = "/plans/{id}/revert", tag = "Plans",
+    responses((status = 201, description = "The reverting plan", body = Plan)))]
+async fn revert(
+    State(service): State<Service>,
+    Caller(actor): Caller,
+    Path(id): Path<String>,
+    key: IdempotencyKey,
+    Formatted(format, _): Formatted,
+) -> Result<Response, ServiceError> {
+    created(format, service.revert(&actor, &key, &id).await?).await
+}
+
+/// Compare manifests with a plan's
+///
+/// Says whether these are the manifests that the plan was made from. Stores nothing. Needs the `planner` or the
+/// `executor` role.
+#[utoipa::path(post, path = "/plans/{id}/comparisons", tag = "Plans",
+    responses((status = 200, description = "How they compare", body = Comparison)))]
+async fn compare(
+    State(service): State<Service>,
+    Caller(actor): Caller,
+    Path(id): Path<String>,
+    Upload(inputs): Upload,
+) -> Result<Json<Comparison>, ServiceError> {
+    service.compare(&actor, &id, inputs).await.map(Json)
+}

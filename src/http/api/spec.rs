@@ -1,0 +1,87 @@
+//! Adds to the generated OpenAPI document what its routes have in common.
+
+use serde_json::{Value, json};
+use utoipa::PartialSchema;
+use utoipa::openapi::OpenApi;
+
+use super::format::Format;
+use crate::http::problem;
+use crate::plan::PlanOptions;
+use crate::plan::options::{OptionDoc, OptionKind};
+use crate::wire::Problem;
+
+pub fn complete(generated: &OpenApi) -> Value {
+    let mut spec = json!(generated);
+    spec["info"] = json!({
+        "title": "kubeplan",
+        "version": env!("CARGO_PKG_VERSION"),
+        "description": env!("CARGO_PKG_DESCRIPTION"),
+        "license": {"name": "Apache-2.0", "identifier": "Apache-2.0"},
+    });
+    let tags = ["Plans", "Decisions", "Executions", "Clusters and sets", "Identity", "Operations"];
+    spec["tags"] = tags.map(|name| json!({"name": name})).into();
+    spec["security"] = json!([{"token": []}]);
+    spec["components"]["securitySchemes"]["token"] =
+        json!({"type": "http", "scheme": "bearer", "description": "An API token, or a CI job's OIDC token"});
+    spec["components"]["schemas"]["Problem"] = json!(Problem::schema());
+    spec["components"]["responses"]["Problem"] = json!({
+        "description": "What went wrong, and where",
+        "content": {problem::MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
+    });
+    for path in spec["paths"].as_object_mut().into_iter().flat_map(|paths| paths.values_mut()) {
+        for (method, operation) in path.as_object_mut().into_iter().flatten() {
+            complete_operation(method, operation);
+        }
+    }
+    spec
+}
+
+fn complete_operation(method: &str, operation: &mut Value) {
+    let name = operation["operationId"].as_str().unwrap_or_default().to_owned();
+    let mut parameters = operation["parameters"].as_array().cloned().unwrap_or_default();
+    if name == "create_plan" {
+        parameters.extend(PlanOptions::DOCS.iter().map(option));
+    }
+    if matches!(name.as_str(), "create_plan" | "compare") {
+        operation["requestBody"] = manifests();
+    }
+    if matches!(name.as_str(), "create_plan" | "list_plans" | "get_plan" | "replan" | "revert") {
+        let description = "The reply's format; without it, by `Accept`";
+        parameters.push(json!({"name": "format", "in": "query", "description": description, "schema": Format::schema()}));
+        for response in operation["responses"].as_object_mut().into_iter().flat_map(|all| all.values_mut()) {
+            response["content"]["text/plain"] = json!({"schema": {"type": "string"}});
+            response["content"]["text/markdown"] = json!({"schema": {"type": "string"}});
+        }
+    }
+    // The two left out can be repeated safely as they are.
+    if method == "post" && !matches!(name.as_str(), "compare" | "check_drift") {
+        let description = "For 24 hours, the same request with the same key takes effect only once";
+        let schema = json!({"type": "string"});
+        parameters.push(json!({"name": "Idempotency-Key", "in": "header", "description": description, "schema": schema}));
+    }
+    operation["parameters"] = parameters.into();
+    for class in ["4XX", "5XX"] {
+        operation["responses"][class] = json!({"$ref": "#/components/responses/Problem"});
+    }
+}
+
+fn option(doc: &OptionDoc) -> Value {
+    let schema = match doc.kind {
+        OptionKind::Flag => json!({"type": "boolean"}),
+        OptionKind::Word(words) => json!({"type": "string", "enum": words}),
+        _ => json!({"type": "string"}),
+    };
+    json!({"name": doc.name, "in": "query", "description": doc.help, "schema": schema})
+}
+
+fn manifests() -> Value {
+    let example = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\ndata:\n  colour: blue\n";
+    let files = json!({"type": "array", "items": {"type": "string", "format": "binary"}});
+    json!({
+        "description": "Manifests as YAML or JSON, under any content type and gzipped or not; or one part for each file",
+        "content": {
+            "text/plain": {"schema": {"type": "string"}, "example": example},
+            "multipart/form-data": {"schema": {"type": "object", "properties": {"file": files}}},
+        },
+    })
+}
