@@ -14,7 +14,8 @@ const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 
 pub async fn observe(request: Request, next: Next) -> Response {
     let started = Instant::now();
-    let plain = |id: &&str| (1..=128).contains(&id.len()) && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    let plain =
+        |id: &&str| (1..=128).contains(&id.len()) && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
     let sent = request.headers().get(REQUEST_ID).and_then(|id| id.to_str().ok()).filter(plain);
     let id = sent.map_or_else(|| uuid::Uuid::now_v7().to_string(), str::to_owned);
     // The route, not the address: a query can hold a sign-in code, and a label must not hold what a caller chose.

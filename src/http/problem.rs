@@ -40,7 +40,14 @@ pub fn describe(error: &ServiceError) -> (StatusCode, String) {
 
 fn problem(status: StatusCode, reason: &str, detail: String) -> Problem {
     let title = status.canonical_reason().unwrap_or_default().to_owned();
-    Problem { kind: "about:blank".to_owned(), title, status: status.as_u16(), reason: reason.to_owned(), detail, source: None }
+    Problem {
+        kind: "about:blank".to_owned(),
+        title,
+        status: status.as_u16(),
+        reason: reason.to_owned(),
+        detail,
+        source: None,
+    }
 }
 
 impl IntoResponse for ServiceError {
@@ -50,7 +57,9 @@ impl IntoResponse for ServiceError {
         let body = Problem { source, ..problem(status, self.reason(), detail) };
         let mut response = (status, [(CONTENT_TYPE, MEDIA_TYPE)], Json(body)).into_response();
         match self {
-            Self::Unauthenticated(_) => response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")),
+            Self::Unauthenticated(_) => {
+                response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))
+            }
             Self::TooManyRequests(wait) => response.headers_mut().insert(RETRY_AFTER, wait.as_secs().max(1).into()),
             _ => None,
         };
@@ -68,7 +77,9 @@ pub async fn in_place_of_plain_error(response: Response) -> Response {
     let text = axum::body::to_bytes(body, 1 << 16).await.unwrap_or_default();
     let (reason, detail) = match status {
         StatusCode::NOT_FOUND => ("NotFound", "there is no such route; /docs lists them".to_owned()),
-        StatusCode::METHOD_NOT_ALLOWED => ("MethodNotAllowed", "the Allow header lists this route's methods".to_owned()),
+        StatusCode::METHOD_NOT_ALLOWED => {
+            ("MethodNotAllowed", "the Allow header lists this route's methods".to_owned())
+        }
         StatusCode::PAYLOAD_TOO_LARGE => ("TooLarge", "the request's body is too large".to_owned()),
         _ => ("InvalidRequest", String::from_utf8_lossy(&text).into_owned()),
     };

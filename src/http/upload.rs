@@ -41,7 +41,10 @@ impl<S: Send + Sync> FromRequest<S> for Upload {
 }
 
 fn too_large() -> ServiceError {
-    ServiceError::TooLarge(format!("the manifests are over the limit of {} MiB; split them into several plans", MAX_BYTES >> 20))
+    ServiceError::TooLarge(format!(
+        "the manifests are over the limit of {} MiB; split them into several plans",
+        MAX_BYTES >> 20
+    ))
 }
 
 async fn receive(parts: &Parts, body: Body) -> Result<Bytes, ServiceError> {
@@ -74,7 +77,8 @@ async fn files(mut request: Request) -> Result<Vec<Input>, ServiceError> {
     let mut form = Multipart::from_request(request, &()).await.map_err(|error| invalid(error.body_text()))?;
     let mut inputs = Vec::new();
     while let Some(part) = form.next_field().await.map_err(|error| invalid(error.body_text()))? {
-        let name = part.file_name().filter(|name| !name.is_empty()).or(part.name()).unwrap_or("request body").to_owned();
+        let name =
+            part.file_name().filter(|name| !name.is_empty()).or(part.name()).unwrap_or("request body").to_owned();
         if name.len() > MAX_FILE_NAME {
             return Err(invalid(format!("part {} has a name of over {MAX_FILE_NAME} bytes", inputs.len() + 1)));
         } else if inputs.len() == MAX_OBJECTS {

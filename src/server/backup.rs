@@ -21,7 +21,9 @@ pub async fn backup(storage: StorageArgs, to: &Path) -> Result<Backup, ServerErr
     };
     if !database.is_file() {
         let missing = database.display();
-        return Err(ServerError::Refused(format!("there is no database at {missing}; name its folder with --data-dir")));
+        return Err(ServerError::Refused(format!(
+            "there is no database at {missing}; name its folder with --data-dir"
+        )));
     }
     if to.read_dir().is_ok_and(|mut files| files.next().is_some()) {
         return Err(ServerError::Refused(format!("{} is not empty; back up into a new folder", to.display())));

@@ -16,7 +16,7 @@ pub use backup::backup;
 use self::listen::Listener;
 use crate::cluster::{Cluster, ConnectError, Settings};
 use crate::config::{Config, ConfigError};
-use crate::keyring::{KeyError, Keyring};
+use crate::keyring::{Keyring, KeyringError};
 use crate::service::{Service, ServiceError};
 use crate::store::{Location, OpenError, Store};
 
@@ -51,7 +51,7 @@ pub enum ServerError {
     #[error(transparent)]
     Config(#[from] ConfigError),
     #[error(transparent)]
-    Key(#[from] KeyError),
+    Key(#[from] KeyringError),
     #[error(transparent)]
     Database(#[from] OpenError),
     #[error(transparent)]
@@ -133,8 +133,7 @@ async fn connect_clusters(config: &Config) -> Result<Vec<Cluster>, ConnectError>
         kubeconfig: cluster.kubeconfig.clone(),
         context: cluster.context.clone(),
         namespace: cluster.namespace.clone(),
-        concurrency: cluster.concurrency,
+        concurrency: cluster.concurrency.map(usize::from),
     });
-    let fallback = config.clusters.is_empty().then(|| Settings { name: "default".to_owned(), ..Settings::default() });
-    futures::future::try_join_all(configured.chain(fallback).map(Cluster::connect)).await
+    futures::future::try_join_all(configured.map(Cluster::connect)).await
 }

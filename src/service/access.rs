@@ -64,8 +64,7 @@ impl Service {
     pub(super) fn allow(&self, actor: &Actor, verb: Verb, record: &PlanRecord) -> Result<(), ServiceError> {
         self.authorize(actor, verb, record)?;
         check_state(verb, &record.header)?;
-        let same_person = |other: &Actor| other.persons.iter().any(|person| actor.persons.contains(person));
-        if verb == Verb::Approve && record.deciders.iter().any(same_person) {
+        if verb == Verb::Approve && record.deciders.iter().any(|other| other.is_same_person(actor)) {
             let message = "you have approved this plan already; it waits for someone else".to_owned();
             return Err(ServiceError::Conflict { reason: "AlreadyApproved", message });
         }
@@ -96,13 +95,12 @@ impl Service {
         let votes: Vec<Vote> = approvers.map(|(_, by)| Vote { persons: &by.persons, groups: &by.groups }).collect();
         let subject = Subject {
             cluster: &plan.cluster,
-            namespaces: &record.reach.namespaces,
+            namespaces: &Vec::from_iter(record.reach.namespaces.iter().cloned()),
             cluster_scoped: record.reach.cluster_scoped,
             summary: &plan.summary,
             risks: &plan.risks,
             predicted: record.predicted,
             set: plan.set.as_deref(),
-            repository: plan.repository.as_deref(),
             verified: plan.verified.as_ref(),
         };
         self.config.policy.assess(&subject, &votes)

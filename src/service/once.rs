@@ -28,7 +28,8 @@ impl Service {
             }
             base64::prelude::BASE64_STANDARD_NO_PAD.encode(hash.sign())
         };
-        let keyed = |key: &String| RequestKey { id: hash(&[actor.id.as_bytes(), key.as_bytes()]), request: hash(request) };
+        let keyed =
+            |key: &String| RequestKey { id: hash(&[actor.id.as_bytes(), key.as_bytes()]), request: hash(request) };
         Once(key.0.as_ref().map(keyed))
     }
 }

@@ -9,7 +9,7 @@ use tokio::sync::SemaphorePermit;
 
 use super::{Service, ServiceError, blocking};
 use crate::auth::Role;
-use crate::manifest::{self, Input, Manifest};
+use crate::manifest::{self, Input, Manifest, Source};
 use crate::metrics;
 use crate::plan::locks::Locks;
 use crate::plan::{Action, PlanObject, RiskCount, RiskKind, Summary, Trigger, Verification};
@@ -64,8 +64,7 @@ impl Service {
         let started = Instant::now();
         if record.header.trigger == Trigger::Drift {
             // An object with `generateName` is a create every time, which is no drift.
-            let named = |m: &Manifest| ["/metadata/name", "/metadata/generateName"].map(|at| m.value.pointer(at).is_some());
-            manifests.retain(|manifest| named(manifest) != [false, true]);
+            manifests.retain(|manifest| !manifest.name().is_empty() || manifest.problem.is_some());
         }
         let (author, cluster) = (record.author.clone(), record.header.cluster.clone());
         let request = planner::Request {
@@ -120,8 +119,8 @@ fn declared_reach(record: &PlanRecord, manifests: &[Manifest]) -> Result<Reach, 
         ServiceError::Forbidden(format!("{what}: you may not plan in namespace {namespace:?} of cluster {cluster:?}"))
     };
     let mut reach = Reach::default();
-    for Manifest { value, source, .. } in manifests {
-        let named = value.pointer("/metadata/namespace").and_then(|name| name.as_str()).filter(|name| !name.is_empty());
+    for manifest in manifests {
+        let named = manifest.namespace();
         let namespace = named.unwrap_or(&plan.namespace);
         if reach.namespaces.contains(namespace) {
             continue;
@@ -130,9 +129,10 @@ fn declared_reach(record: &PlanRecord, manifests: &[Manifest]) -> Result<Reach, 
         } else if named.is_none() && may(None) {
             reach.cluster_scoped = true;
         } else {
-            let word = |at: &str| value.pointer(at).and_then(|word| word.as_str()).unwrap_or_default().escape_debug();
-            let place = format!("{:?}, document {}, line {}", source.file, source.document, source.line);
-            return Err(refuse(namespace, &format!("{} {} ({place})", word("/kind"), word("/metadata/name"))));
+            let (kind, name) = (manifest.kind().escape_debug(), manifest.name().escape_debug());
+            let Source { file, document, line } = &manifest.source;
+            let file = file.escape_debug();
+            return Err(refuse(namespace, &format!("{kind} {name} ({file}, document {document}, line {line})")));
         }
     }
     // A set's list of members is kept in the plan's own namespace.
@@ -155,10 +155,6 @@ fn planned_reach(record: &PlanRecord, objects: &[PlanObject]) -> Reach {
             // An unknown kind has no namespace either, which must not hide the plan from its own author.
             None if *action == Action::Error && !may(None) => {}
             None => reach.cluster_scoped = true,
-        }
-        // Changing a Namespace falls under that namespace's approval rules.
-        if object.kind == "Namespace" && object.group().is_empty() && may(Some(&object.name)) {
-            reach.namespaces.insert(object.name.clone());
         }
     }
     if plan.set.is_some() {

@@ -26,17 +26,12 @@ impl Service {
     /// The clusters in which the actor has a role.
     pub fn clusters(&self, actor: &Actor) -> Vec<ClusterInfo> {
         let visible = self.clusters.iter().filter(|cluster| actor.may_in_cluster(Role::Viewer, cluster.name()));
-        let default = self.default_cluster();
         let info = |cluster: &Cluster| ClusterInfo {
             name: cluster.name().to_owned(),
             namespace: cluster.default_namespace().to_owned(),
-            default: Some(cluster.name()) == default,
+            default: cluster.name() == self.config.default_cluster,
         };
         visible.map(info).collect()
-    }
-
-    fn default_cluster(&self) -> Option<&str> {
-        self.config.default_cluster.as_deref().or(self.clusters.first().map(Cluster::name))
     }
 
     pub async fn create_plan(
@@ -143,7 +138,7 @@ impl Service {
         if !author.has(Role::Planner) {
             return Err(ServiceError::Forbidden("making a plan needs the planner role".to_owned()));
         }
-        let name = options.cluster.as_deref().or(self.default_cluster()).unwrap_or_default();
+        let name = options.cluster.as_deref().unwrap_or(&self.config.default_cluster);
         if !author.may_in_cluster(Role::Planner, name) {
             return Err(ServiceError::Forbidden(format!("you may not plan in cluster {name:?}")));
         }
@@ -197,6 +192,10 @@ impl Service {
             return Err(ServiceError::Invalid(format!("there is no cluster {name:?}; use {}", known.join(" or "))));
         };
         let impersonate = self.config.clusters.iter().any(|config| config.name == name && config.impersonate);
-        Ok(if impersonate { cluster.impersonating(&author.name, &author.groups) } else { cluster.clone() })
+        Ok(if impersonate {
+            cluster.impersonating(&author.kubernetes_user(), &author.kubernetes_groups())
+        } else {
+            cluster.clone()
+        })
     }
 }

@@ -30,7 +30,8 @@ impl Service {
     pub async fn plan(&self, actor: &Actor, id: &str) -> Result<Plan, ServiceError> {
         let header = self.plan_header(actor, id).await?;
         // Its scope was judged without objects, so it must not show those that have been stored since.
-        let objects = if header.state == PlanState::Planning { Vec::new() } else { self.part(id, Part::Objects).await? };
+        let objects =
+            if header.state == PlanState::Planning { Vec::new() } else { self.part(id, Part::Objects).await? };
         Ok(Plan { header, objects })
     }
 
@@ -83,7 +84,8 @@ impl Service {
 
     /// Whether the actor's approval would bring the plan closer to being approved.
     fn awaits(&self, actor: &Actor, record: &PlanRecord) -> bool {
-        let helps = |need: &Need| need.groups.is_empty() || need.groups.iter().any(|group| actor.groups.contains(group));
+        let helps =
+            |need: &Need| need.groups.is_empty() || need.groups.iter().any(|group| actor.groups.contains(group));
         self.allow(actor, Verb::Approve, record).is_ok() && {
             let needs = self.assess(record).needs;
             needs.is_empty() || needs.iter().any(helps)
@@ -91,12 +93,12 @@ impl Service {
     }
 
     pub async fn audit(&self, actor: &Actor, filter: AuditFilter) -> Result<Page<AuditEntry>, ServiceError> {
-        let sees_all = self.clusters.iter().all(|cluster| actor.may(Role::Admin, cluster.name(), None));
         match &filter.plan {
-            _ if sees_all => {}
+            _ if actor.has_everywhere(Role::Admin) => {}
             Some(id) => drop(self.visible(actor, id).await?),
             None => {
-                let message = "the whole audit log needs the admin role without a scope; name a plan to read its entries";
+                let message =
+                    "the whole audit log needs the admin role without a scope; name a plan to read its entries";
                 return Err(ServiceError::Forbidden(message.to_owned()));
             }
         }

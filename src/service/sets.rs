@@ -87,7 +87,8 @@ impl Service {
         let (draft, inputs) = self.draft(record, inputs).await?;
         let (mut record, worked) = self.work_out(draft, Default::default()).await?;
         let (summary, id) = (record.header.summary, record.header.id.clone());
-        let mut drift = Drift { checked_at: Time::now(), drifted: summary.writes(), errors: summary.error, plan_id: None };
+        let mut drift =
+            Drift { checked_at: Time::now(), drifted: summary.writes(), errors: summary.error, plan_id: None };
 
         let mut tx = self.store.begin().await?;
         if drift.drifted + drift.errors > 0 {

@@ -4,7 +4,7 @@ use super::access::{covers, is_author, state_of};
 use super::notify::Occasion;
 use super::planning::Worked;
 use super::{Service, ServiceError};
-use crate::auth::Role;
+use crate::auth::{ActorKind, Role};
 use crate::plan::{Action, Approval, PlanObject, PlanState, Time, Trigger};
 use crate::store::{PlanRecord, SealedPart, Tx};
 
@@ -119,10 +119,10 @@ impl Service {
         // The same digest means the same changes, so those who wrote them stay barred from approving.
         new.authors.extend(old.authors.iter().cloned());
         for (approval, by) in old.header.approvals.iter().zip(&old.deciders) {
-            let counted = new.deciders.iter().any(|other| other.persons.iter().any(|p| by.persons.contains(p)));
+            let counted = new.deciders.iter().any(|other| other.is_same_person(by));
             let own = is_author(by, new) && !self.config.policy.allow_self_approval;
             // The policy's own approval is not carried: it judges the new plan afresh.
-            if !counted && !own && by.id != crate::auth::Actor::system().id {
+            if !counted && !own && by.kind != ActorKind::System {
                 let carried_from = approval.carried_from.clone().or(Some(old.header.id.clone()));
                 new.header.approvals.push(Approval { carried_from, ..approval.clone() });
                 new.deciders.push(by.clone());

@@ -51,7 +51,8 @@ struct JobRow {
 /// The first job, of a kind wanted, that no worker holds and that conflicts with none that has begun or is ahead of
 /// it. A job that has begun keeps its locks while it has no worker: its writes may be half done.
 fn next<'a>(rows: &'a [JobRow], now: Time, wanted: &[JobKind]) -> Option<(&'a JobRow, JobKind)> {
-    let locks: Vec<Locks> = rows.iter().map(|row| Locks::from_bytes(row.locks.as_deref().unwrap_or_default())).collect();
+    let locks: Vec<Locks> =
+        rows.iter().map(|row| Locks::from_bytes(row.locks.as_deref().unwrap_or_default())).collect();
     let jobs = || rows.iter().zip(&locks);
     jobs().find_map(|(row, mine)| {
         let kind = row.kind.parse().ok().filter(|kind| wanted.contains(kind) && row.lease_until <= now.millis())?;

@@ -13,7 +13,11 @@ use crate::service::{IdempotencyKey, Service, ServiceError};
 use crate::wire::{AuditEntry, AuditFilter, NewApproval, NewRejection, Page};
 
 pub fn routes() -> OpenApiRouter<Service> {
-    OpenApiRouter::new().routes(routes!(approve)).routes(routes!(reject)).routes(routes!(cancel)).routes(routes!(list_audit))
+    OpenApiRouter::new()
+        .routes(routes!(approve))
+        .routes(routes!(reject))
+        .routes(routes!(cancel))
+        .routes(routes!(list_audit))
 }
 
 /// Approve a plan

@@ -16,7 +16,10 @@ use crate::service::{IdempotencyKey, Service, ServiceError};
 use crate::wire::Page;
 
 pub fn routes() -> OpenApiRouter<Service> {
-    OpenApiRouter::new().routes(routes!(execute, list_executions)).routes(routes!(get_execution)).routes(routes!(follow))
+    OpenApiRouter::new()
+        .routes(routes!(execute, list_executions))
+        .routes(routes!(get_execution))
+        .routes(routes!(follow))
 }
 
 /// Execute a plan

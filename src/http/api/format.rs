@@ -31,7 +31,9 @@ impl<S: Send + Sync> FromRequestParts<S> for Formatted {
         let (mut named, rest): (Vec<_>, Vec<_>) = pairs.into_iter().partition(|(name, _)| name == "format");
         let format = match named.pop() {
             Some((_, word)) => word.parse().map_err(|error| ServiceError::Invalid(format!("format: {error}")))?,
-            None => Format::accepted(parts.headers.get(ACCEPT).and_then(|kinds| kinds.to_str().ok()).unwrap_or_default()),
+            None => {
+                Format::accepted(parts.headers.get(ACCEPT).and_then(|kinds| kinds.to_str().ok()).unwrap_or_default())
+            }
         };
         Ok(Self(format, rest))
     }

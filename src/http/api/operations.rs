@@ -35,7 +35,10 @@ async fn readiness(State(service): State<Service>) -> Result<&'static str, Servi
 #[utoipa::path(get, path = "/metrics", tag = "Operations",
     responses((status = 200, description = "This replica's metrics", body = String,
         content_type = "application/openmetrics-text")))]
-async fn metrics(State(service): State<Service>, caller: Result<Caller, ServiceError>) -> Result<Response, ServiceError> {
+async fn metrics(
+    State(service): State<Service>,
+    caller: Result<Caller, ServiceError>,
+) -> Result<Response, ServiceError> {
     if !service.config.metrics.public {
         caller?;
     }

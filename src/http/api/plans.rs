@@ -57,7 +57,8 @@ async fn created(format: Format, plan: Plan) -> Result<Response, ServiceError> {
 
 fn parse_query<T: DeserializeOwned>(pairs: Vec<(String, String)>) -> Result<T, ServiceError> {
     let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
-    let uri: Uri = format!("/?{query}").parse().map_err(|_| ServiceError::Invalid("the query is too long".to_owned()))?;
+    let uri: Uri =
+        format!("/?{query}").parse().map_err(|_| ServiceError::Invalid("the query is too long".to_owned()))?;
     Query::try_from_uri(&uri).map(|Query(parsed)| parsed).map_err(|error| ServiceError::Invalid(error.body_text()))
 }
 

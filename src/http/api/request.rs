@@ -22,7 +22,8 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for JsonBody<T> {
             _ => ServiceError::Invalid(refusal.body_text()),
         })?;
         let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii_start();
-        let invalid = |cause: String| ServiceError::Invalid(format!("the body is not the JSON that this route takes: {cause}"));
+        let invalid =
+            |cause: String| ServiceError::Invalid(format!("the body is not the JSON that this route takes: {cause}"));
         match json.first() {
             None => serde_json::from_slice(b"{}"),
             Some(b'{') => serde_json::from_slice(json),

@@ -47,7 +47,8 @@ fn complete_operation(method: &str, operation: &mut Value) {
     }
     if matches!(name.as_str(), "create_plan" | "list_plans" | "get_plan" | "replan" | "revert") {
         let description = "The reply's format; without it, by `Accept`";
-        parameters.push(json!({"name": "format", "in": "query", "description": description, "schema": Format::schema()}));
+        parameters
+            .push(json!({"name": "format", "in": "query", "description": description, "schema": Format::schema()}));
         for response in operation["responses"].as_object_mut().into_iter().flat_map(|all| all.values_mut()) {
             response["content"]["text/plain"] = json!({"schema": {"type": "string"}});
             response["content"]["text/markdown"] = json!({"schema": {"type": "string"}});
@@ -57,7 +58,8 @@ fn complete_operation(method: &str, operation: &mut Value) {
     if method == "post" && !matches!(name.as_str(), "compare" | "check_drift") {
         let description = "For 24 hours, the same request with the same key takes effect only once";
         let schema = json!({"type": "string"});
-        parameters.push(json!({"name": "Idempotency-Key", "in": "header", "description": description, "schema": schema}));
+        parameters
+            .push(json!({"name": "Idempotency-Key", "in": "header", "description": description, "schema": schema}));
     }
     operation["parameters"] = parameters.into();
     for class in ["4XX", "5XX"] {

@@ -23,7 +23,8 @@ impl Service {
             tokio::try_join!(self.part(plan_id, Part::Objects), self.part(plan_id, Part::Steps), self.entries(id))?;
         let cluster = self.cluster_for(&record.author, &record.header.cluster)?;
         let (options, digest_key) = (record.resolved_options(), self.store.digest_key());
-        let verdict = executor::execute(Run { cluster, options, digest_key, objects, steps, past, earlier }, tenure).await;
+        let verdict =
+            executor::execute(Run { cluster, options, digest_key, objects, steps, past, earlier }, tenure).await;
         self.end_execution(job, verdict.map_err(|halt| ServiceError::Unavailable(halt.to_string()))?).await
     }
 
@@ -46,7 +47,8 @@ impl Service {
 
     pub(super) async fn end_execution(&self, job: &Job, verdict: Verdict) -> Result<(), ServiceError> {
         // A journal that cannot be read must not keep the execution from ending.
-        let outcomes = self.store.outcomes(&job.lease.job_id, 0).await.map(|(outcomes, _)| outcomes).unwrap_or_default();
+        let outcomes =
+            self.store.outcomes(&job.lease.job_id, 0).await.map(|(outcomes, _)| outcomes).unwrap_or_default();
         let mut tx = self.store.begin().await?;
         let (mut record, mut execution) = lock(&mut tx, job).await?;
         if !tx.finish(&job.lease).await? {
@@ -71,7 +73,8 @@ impl Service {
         let count = |result: &OutcomeResult| outcomes.iter().filter(|outcome| outcome.result == *result).count();
         let counts = OutcomeResult::ALL.iter().map(|result| (count(result), result)).filter(|(count, _)| *count > 0);
         let counts: Vec<String> = counts.map(|(count, result)| format!("{count} {result}")).collect();
-        tx.audit(&execution.requested_by, &format!("execution.{state}"), Some(&job.plan_id), &counts.join(", ")).await?;
+        tx.audit(&execution.requested_by, &format!("execution.{state}"), Some(&job.plan_id), &counts.join(", "))
+            .await?;
         self.notify(&mut tx, Occasion::Ended, &self.header(&record)).await?;
         self.publish(tx, &job.plan_id).await?;
 
