@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicUsize;
 use serde::{Deserialize, Serialize};
 
 use crate::cluster::Cluster;
-use crate::manifest::Input as Manifest;
+use crate::manifest::Manifest;
 use crate::plan::{PlanObject, PlanOptions};
 
 /// Whether the author may plan objects of a namespace. `None` stands for cluster-scoped objects.
