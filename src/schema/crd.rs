@@ -1,9 +1,12 @@
-//! A CustomResourceDefinition: its names and served versions.
+//! A CustomResourceDefinition, and the steps of a write to one of its versions.
+
+use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::Admission;
-use super::node::{Node, Shape};
+use super::node::{Node, Shape, integer};
+use super::report::{Path, Report, Violation};
+use super::{cel, coerce, metadata, openapi};
 
 /// A definition that lacks a part without which its resources cannot be recognised.
 #[derive(Debug, thiserror::Error)]
@@ -26,25 +29,98 @@ pub struct Crd {
 #[derive(Debug)]
 pub struct Version {
     pub name: String,
-    root: Node,
+    root: Arc<Node>,
+    /// The schema under which objects are stored. `None` if a webhook converts them to it.
+    storage: Option<Arc<Node>>,
+    has_status: bool,
+    /// The paths of the scale subresource's replica counts.
+    replicas: Vec<String>,
+    /// What the server says, or what cannot be predicted, on every write of this version.
+    notes: Vec<String>,
+    release: Release,
+}
+
+/// The server's answer to a write, as predicted.
+#[derive(Debug, Clone, Default)]
+pub struct Admission {
+    /// The object as it would be stored: pruned and defaulted, without the metadata that the server allocates.
+    pub object: Value,
+    /// Paths of the fields that were pruned because the schema does not declare them, such as `spec.rules[0].bogus`.
+    pub unknown_fields: Vec<String>,
+    /// Why the server would refuse the write. Empty if it would accept it.
+    pub violations: Vec<Violation>,
+    /// What the server would warn of, and checks that could not be made here.
+    pub warnings: Vec<String>,
+}
+
+/// The minor number of a Kubernetes release.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Release(u32);
+
+impl Release {
+    pub const DEFAULT: Self = Self(34);
+
+    /// An update may keep an invalid value that it does not change.
+    pub fn ratchets(self) -> bool {
+        self.0 >= 30
+    }
+
+    pub fn checks_name_formats(self) -> bool {
+        self.0 >= 34
+    }
+
+    pub fn checks_number_formats(self) -> bool {
+        self.0 >= 36
+    }
 }
 
 impl Crd {
-    /// Reads a definition, as written in a manifest or as the server returns it.
+    /// Reads a definition, as written in a manifest or as the server returns it. Predicts Kubernetes 1.34.
     pub fn parse(definition: &Value) -> Result<Self, CrdError> {
         let text = |pointer, name| definition.pointer(pointer).and_then(Value::as_str).ok_or(CrdError(name));
         let list = |pointer| definition.pointer(pointer).and_then(Value::as_array).into_iter().flatten();
+        let (group, kind) = (text("/spec/group", "spec.group")?, text("/spec/names/kind", "spec.names.kind")?);
+        let stored = list("/spec/versions").find(|version| version["storage"] == true);
+        let stored = stored.ok_or(CrdError("version with storage: true"))?;
+        let storage = root_of(stored);
+        let by_webhook = definition["spec"]["conversion"]["strategy"] == "Webhook";
+        let version = |version: &Value| {
+            let name = version["name"].as_str().unwrap_or_default();
+            let is_stored = version["storage"] == true;
+            let mut notes = Vec::new();
+            if version["deprecated"] == true {
+                let own = version["deprecationWarning"].as_str().map(str::to_owned);
+                notes.push(own.unwrap_or_else(|| format!("{group}/{name} {kind} is deprecated")));
+            }
+            if by_webhook && !is_stored {
+                notes.push(format!("a webhook converts {name} for storage, and may change or refuse the object"));
+            }
+            let scale = &version["subresources"]["scale"];
+            let replicas = ["specReplicasPath", "statusReplicasPath"].iter().filter_map(|path| scale[path].as_str());
+            Version {
+                name: name.to_owned(),
+                root: if is_stored { Arc::clone(&storage) } else { root_of(version) },
+                storage: (is_stored || !by_webhook).then(|| Arc::clone(&storage)),
+                has_status: version["subresources"]["status"].is_object(),
+                replicas: replicas.map(|path| path.trim_start_matches('.').to_owned()).collect(),
+                notes,
+                release: Release::DEFAULT,
+            }
+        };
         Ok(Self {
-            group: text("/spec/group", "spec.group")?.to_owned(),
-            kind: text("/spec/names/kind", "spec.names.kind")?.to_owned(),
+            group: group.to_owned(),
+            kind: kind.to_owned(),
             plural: text("/spec/names/plural", "spec.names.plural")?.to_owned(),
             short_names: list("/spec/names/shortNames").filter_map(Value::as_str).map(str::to_owned).collect(),
             namespaced: text("/spec/scope", "spec.scope")? == "Namespaced",
-            versions: list("/spec/versions")
-                .filter(|version| version["served"] == true)
-                .map(|version| Version { name: version["name"].as_str().unwrap_or_default().to_owned(), root: Node })
-                .collect(),
+            versions: list("/spec/versions").filter(|version| version["served"] == true).map(version).collect(),
         })
+    }
+
+    /// Predicts Kubernetes 1.`minor`. Releases differ in what they check.
+    pub fn on_release(mut self, minor: u32) -> Self {
+        self.versions.iter_mut().for_each(|version| version.release = Release(minor));
+        self
     }
 
     /// The version of this name (`v1`, without the group), if it is served.
@@ -53,19 +129,76 @@ impl Crd {
     }
 }
 
+fn root_of(version: &Value) -> Arc<Node> {
+    Arc::new(Node { resource: true, ..Node::parse(&version["schema"]["openAPIV3Schema"]) })
+}
+
 impl Version {
     /// Predicts a write of the whole `object`: a create, or an update of `live`.
-    pub fn admit(&self, object: Value, _live: Option<&Value>) -> Admission {
-        Admission { object, ..Admission::default() }
+    pub fn admit(&self, mut object: Value, live: Option<&Value>) -> Admission {
+        let live = live.map(|live| self.read(live.clone()));
+        let mut report = Report { violations: Vec::new(), warnings: self.notes.clone() };
+        let unknown_fields = coerce::prune(&mut object, &self.root);
+        if coerce::default(&mut object, &self.root).is_err() {
+            report.add(Violation::new("", "Too long: with its defaults, the object is larger than the server stores"));
+        } else {
+            self.keep_status(&mut object, live.as_ref());
+            self.validate(&object, live.as_ref(), &mut report);
+        }
+        if report.violations.is_empty() {
+            object = self.read(object);
+        }
+        Admission { object, unknown_fields, violations: report.violations, warnings: report.warnings }
     }
 
     /// A live object as the server will return it once this version's schema is in force: pruned and defaulted.
-    pub fn read(&self, live: Value) -> Value {
+    pub fn read(&self, mut live: Value) -> Value {
+        let storage = self.storage.as_ref().unwrap_or(&self.root);
+        coerce::prune(&mut live, storage);
+        // An object too large with its defaults cannot be written either, which `admit` reports.
+        let _ = coerce::default(&mut live, storage);
+        if !Arc::ptr_eq(storage, &self.root) {
+            coerce::prune(&mut live, &self.root);
+        }
         live
     }
 
     /// The schema of the whole object, for predicting a server-side apply.
     pub fn shape(&self) -> Shape<'_> {
         Shape(Some(&self.root))
+    }
+
+    /// With the status subresource, a write to the object itself cannot set the status.
+    fn keep_status(&self, object: &mut Value, live: Option<&Value>) {
+        if let Some(fields) = object.as_object_mut().filter(|_| self.has_status) {
+            match live.and_then(|live| live.get("status")) {
+                Some(status) => fields.insert("status".to_owned(), status.clone()),
+                None => fields.remove("status"),
+            };
+        }
+    }
+
+    fn validate(&self, object: &Value, live: Option<&Value>, report: &mut Report) {
+        metadata::validate(object, &self.root, &Path::Root, report);
+        openapi::validate(object, live, &self.root, self.release, report);
+        self.validate_replicas(object, report);
+        // Duplicates are refused only if the live object has none.
+        let mut earlier = Report::default();
+        live.inspect(|live| openapi::validate_uniqueness(live, &self.root, &Path::Root, &mut earlier));
+        if earlier.violations.is_empty() {
+            openapi::validate_uniqueness(object, &self.root, &Path::Root, report);
+        }
+        if self.root.has_rules && !report.violations.iter().any(|violation| violation.blocks_rules) {
+            cel::validate(object, live, &self.root, self.release, report);
+        }
+    }
+
+    fn validate_replicas(&self, object: &Value, report: &mut Report) {
+        for path in &self.replicas {
+            let Some(count) = path.split('.').try_fold(object, |value, name| value.get(name)) else { continue };
+            if !integer(count).is_some_and(|count| (0..=i32::MAX.into()).contains(&count)) {
+                report.add(Violation::invalid(path, count, "should be a non-negative 32-bit integer"));
+            }
+        }
     }
 }
