@@ -19,6 +19,7 @@ CREATE TABLE plans (
     commit_id TEXT,
     author TEXT NOT NULL,
     search TEXT NOT NULL,
+    superseded_by TEXT,
     expires_at BIGINT NOT NULL,
     updated_at BIGINT NOT NULL,
     record TEXT NOT NULL

@@ -31,8 +31,8 @@ pub async fn observe(request: Request, next: Next) -> Response {
     let (status, took) = (response.status().as_u16(), started.elapsed());
     metrics::request(method, &route, status, took);
     if status >= 400 || !matches!(route.as_str(), "/healthz" | "/readyz" | "/metrics") {
-        let plan = path.split('/').find(|part| uuid::Uuid::try_parse(part).is_ok());
-        tracing::info!(parent: &span, method, route, id = plan, status, ms = took.as_millis() as u64, "answered");
+        let subject = path.split('/').find(|part| uuid::Uuid::try_parse(part).is_ok());
+        tracing::info!(parent: &span, method, route, subject, status, ms = took.as_millis() as u64, "answered");
     }
     if let Ok(id) = HeaderValue::from_str(&id) {
         response.headers_mut().insert(REQUEST_ID, id);

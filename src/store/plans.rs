@@ -192,9 +192,9 @@ impl Tx {
         let words: Vec<&str> = optional.into_iter().flatten().chain([&plan.author, &plan.id]).map(|w| &**w).collect();
         sqlx::query(
             "INSERT INTO plans (id, state, cluster, namespace, set_name, title, repository, pull_request, commit_id, \
-             author, search, expires_at, updated_at, record) \
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) \
-             ON CONFLICT (id) DO UPDATE SET state = $2, expires_at = $12, updated_at = $13, record = $14",
+             author, search, expires_at, updated_at, record, superseded_by) \
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15) \
+             ON CONFLICT (id) DO UPDATE SET state = $2, updated_at = $13, record = $14, superseded_by = $15",
         )
         .bind(&plan.id)
         .bind(plan.state.as_str())
@@ -210,6 +210,7 @@ impl Tx {
         .bind(plan.expires_at.millis())
         .bind(plan.updated_at.millis())
         .bind(json)
+        .bind(plan.superseded_by.as_deref())
         .execute(&mut *self.sql)
         .await?;
         Ok(())
@@ -225,7 +226,7 @@ impl Tx {
     pub async fn plans_of_same_pull_request(&mut self, plan: &PlanHeader) -> Result<Vec<String>, StoreError> {
         let query = sqlx::query_scalar(
             "SELECT id FROM plans WHERE pull_request = $1 AND COALESCE(repository, '') = $2 AND cluster = $3 \
-             AND COALESCE(set_name, '') = $4 AND id <> $5 AND state <> 'superseded' ORDER BY id",
+             AND COALESCE(set_name, '') = $4 AND id <> $5 AND superseded_by IS NULL ORDER BY id",
         );
         let or_empty = |value: &Option<String>| text(value.as_deref().unwrap_or_default());
         let query = query.bind(or_empty(&plan.pull_request)).bind(or_empty(&plan.repository)).bind(&plan.cluster);

@@ -9,6 +9,7 @@ mod faults;
 mod harness;
 mod identity;
 mod input;
+mod project;
 mod service;
 mod truth;
 mod ui;

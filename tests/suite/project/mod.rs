@@ -1,0 +1,105 @@
+//! Rules about the repository itself.
+
+use std::collections::BTreeSet;
+
+use crate::harness::*;
+
+/// What each module may import, as docs/architecture.md describes it.
+const LAYERS: &[(&str, &str)] = &[
+    ("manifest", ""),
+    ("schema", ""),
+    ("keyring", ""),
+    ("metrics", ""),
+    ("diff", "manifest"),
+    ("plan", "manifest diff"),
+    ("wire", "manifest plan"),
+    ("render", "manifest diff plan"),
+    ("auth", "keyring plan"),
+    ("notify", "keyring plan render"),
+    ("config", "auth keyring notify plan"),
+    ("forge", "manifest plan render"),
+    ("cluster", "manifest metrics"),
+    ("planner", "manifest diff schema plan cluster"),
+    ("executor", "manifest diff schema plan cluster planner"),
+    ("store", "manifest plan wire keyring auth"),
+    ("service", "manifest plan wire keyring metrics auth notify config cluster planner executor store"),
+    ("http", "manifest diff plan wire keyring metrics render auth config store service"),
+    ("server", "keyring config cluster store service http"),
+    ("cli", "manifest diff plan wire keyring render auth forge cluster planner server"),
+];
+
+const PURE: &[&str] = &["manifest", "schema", "diff", "plan", "render"];
+
+fn sources() -> Vec<(String, String, String)> {
+    let root = repository("src");
+    let files = walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap).filter(|file| file.file_type().is_file());
+    let describe = |file: walkdir::DirEntry| {
+        let path = file.path().strip_prefix(&root).unwrap().to_str().unwrap().to_owned();
+        let module = path.split(['/', '.']).next().unwrap().to_owned();
+        let text = std::fs::read_to_string(file.path()).unwrap();
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned();
+        (module, path, code)
+    };
+    files
+        .map(describe)
+        .filter(|(module, path, _)| module != "lib" && module != "main" && !path.contains("tests"))
+        .collect()
+}
+
+#[test]
+fn modules_import_only_from_the_layers_below() {
+    let import = regex::Regex::new(r"\bcrate::(\{[^}]*\}|\w+)").unwrap();
+    let mut wrong = BTreeSet::new();
+    for (module, path, code) in sources() {
+        let (_, allowed) =
+            LAYERS.iter().find(|(name, _)| *name == module).unwrap_or_else(|| panic!("{module} has no layer"));
+        for found in import.captures_iter(&code) {
+            for used in found[1].trim_matches(['{', '}']).split(',').filter_map(|item| item.trim().split("::").next()) {
+                if used != module && !allowed.split(' ').any(|name| name == used) {
+                    wrong.insert(format!("{path} uses {used}"));
+                }
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn each_kind_of_input_and_output_has_one_home() {
+    let mut wrong = Vec::new();
+    for (module, path, code) in sources() {
+        let mut banned = Vec::new();
+        banned.extend((module != "store").then_some("sqlx::"));
+        banned.extend((module != "cluster").then_some("kube::"));
+        banned.extend(
+            PURE.contains(&module.as_str())
+                .then_some(["async fn", "tokio::", "std::fs", "std::env"])
+                .into_iter()
+                .flatten(),
+        );
+        wrong.extend(banned.into_iter().filter(|word| code.contains(word)).map(|word| format!("{path} has {word}")));
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn the_committed_openapi_document_is_the_served_one() {
+    let served = Server::start(&Namespace::fresh()).anonymous().get("/openapi.json").text;
+    let file = repository("openapi/kubeplan.json");
+    if std::env::var_os("UPDATE_OPENAPI").is_some() {
+        std::fs::write(&file, &served).unwrap();
+    }
+    let same = std::fs::read_to_string(file).is_ok_and(|committed| committed == served);
+    assert!(same, "out of date; run: UPDATE_OPENAPI=1 cargo test --test suite openapi_document");
+}
+
+#[test]
+fn links_in_the_docs_lead_somewhere() {
+    let link = regex::Regex::new(r"\]\(([^):#]+)(#[^)]*)?\)").unwrap();
+    let pages = std::fs::read_dir(repository("docs")).unwrap().map(|page| page.unwrap().path());
+    for page in pages.filter(|page| page.is_file()).chain([repository("README.md")]) {
+        for found in link.captures_iter(&std::fs::read_to_string(&page).unwrap()) {
+            assert!(page.with_file_name(&found[1]).exists(), "{} links to {}", page.display(), &found[1]);
+        }
+    }
+}
