@@ -10,7 +10,7 @@ use crate::auth::Actor;
 use crate::service::{Event, Service, ServiceError};
 
 /// Credentials are checked when a stream opens, so this bounds how long revoked ones go on reading.
-const LONGEST_STREAM: Duration = Duration::from_secs(60 * 60);
+const LONGEST_STREAM: Duration = Duration::from_secs(10 * 60);
 
 pub async fn stream(service: &Service, actor: &Actor, plan_id: &str) -> Result<Response, ServiceError> {
     let events = service.events(actor, plan_id).await?.take_until(tokio::time::sleep(LONGEST_STREAM));

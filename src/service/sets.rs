@@ -46,7 +46,9 @@ impl Service {
         if !covers(actor, Role::Planner, &executed) {
             return Err(ServiceError::Forbidden("checking for drift needs the planner role".to_owned()));
         }
-        self.find_drift(key, &set, self.new_record(actor, drift_options(&executed))?).await
+        let mut record = self.new_record(actor, drift_options(&executed))?;
+        record.authors.extend(executed.authors);
+        self.find_drift(key, &set, record).await
     }
 
     /// Checks each set once in every configured interval, on whichever replica gets to it first.
@@ -71,7 +73,7 @@ impl Service {
         let mut record = self.new_record(&executed.author, drift_options(&executed))?;
         let plan = &mut record.header;
         (plan.author, plan.verified, plan.pull_request) = (Actor::system().name, None, None);
-        record.authors.clear();
+        record.authors = executed.authors;
         let key = SetKey { cluster: set.cluster.clone(), namespace: set.namespace.clone(), name: set.name.clone() };
         self.find_drift(&key, &set, record).await.map(|_| true)
     }

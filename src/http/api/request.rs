@@ -43,6 +43,8 @@ impl<S: Send + Sync> FromRequestParts<S> for IdempotencyKey {
     }
 }
 
+const LONGEST_WAIT: Duration = Duration::from_secs(60 * 60);
+
 /// The `Prefer` header (RFC 7240), whose unknown or malformed preferences are to be ignored.
 #[derive(Debug, Default, PartialEq)]
 pub struct Prefer {
@@ -57,7 +59,7 @@ impl Prefer {
             let (name, value) = preference.split_once('=').unwrap_or((preference, ""));
             match (name.trim().to_ascii_lowercase().as_str(), value.trim().trim_matches('"').parse()) {
                 ("respond-async", _) => prefer.respond_async = true,
-                ("wait", Ok(seconds)) => prefer.wait = Duration::from_secs(seconds),
+                ("wait", Ok(seconds)) => prefer.wait = Duration::from_secs(seconds).min(LONGEST_WAIT),
                 _ => {}
             }
         }

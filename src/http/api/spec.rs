@@ -54,8 +54,8 @@ fn complete_operation(method: &str, operation: &mut Value) {
             response["content"]["text/markdown"] = json!({"schema": {"type": "string"}});
         }
     }
-    // The two left out can be repeated safely as they are.
-    if method == "post" && !matches!(name.as_str(), "compare" | "check_drift") {
+    // Those left out can be repeated safely as they are.
+    if method == "post" && !matches!(name.as_str(), "compare" | "check_drift" | "create_sign_in_link") {
         let description = "For 24 hours, the same request with the same key takes effect only once";
         let schema = json!({"type": "string"});
         parameters
