@@ -1,10 +1,17 @@
 //! What differs between two objects: field changes, unified text, and masking.
 
+mod fields;
+mod mask;
+mod scrub;
+mod unified;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
 pub use crate::manifest::{FieldPath, Segment};
+pub use fields::changes;
+pub use mask::Mask;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -47,37 +54,12 @@ pub struct Diff {
 }
 
 /// The masked changes and unified text between two states of an object. `None` is an object that does not exist.
-pub fn compare(_before: Option<&Value>, _after: Option<&Value>, _mask: &Mask) -> Diff {
-    Diff::default()
-}
-
-/// The changes from `before` to `after`, NOT masked: for digests and comparisons. Empty only if the two are equal.
-pub fn changes(_before: &Value, _after: &Value) -> Vec<Change> {
-    Vec::new()
-}
-
-/// The fields of one object whose values are never shown.
-#[derive(Debug, Clone)]
-pub struct Mask;
-
-impl Mask {
-    /// `paths` are hidden besides a Secret's values and the last-applied annotation.
-    pub fn new(_api_version: &str, _kind: &str, _paths: &[FieldPath]) -> Self {
-        Self
+pub fn compare(before: Option<&Value>, after: Option<&Value>, mask: &Mask) -> Diff {
+    if before == after {
+        return Diff::default();
     }
-
-    /// Whether the object holds a masked value, so that its source must not be shown.
-    pub fn hides_any(&self, _object: &Value) -> bool {
-        true
-    }
-
-    /// The object with its masked values hidden.
-    pub fn hide(&self, _object: &Value) -> Value {
-        Value::Null
-    }
-
-    /// A server's message without the masked values of these objects (pass the manifest and the live object).
-    pub fn scrub(&self, _message: &str, _objects: &[&Value]) -> String {
-        String::new()
-    }
+    let (before, after) = mask.hide_pair(before, after);
+    let (before, after) = (before.as_deref(), after.as_deref());
+    let nothing = Value::Object(serde_json::Map::new());
+    Diff { changes: changes(before.unwrap_or(&nothing), after.unwrap_or(&nothing)), text: unified::text(before, after) }
 }

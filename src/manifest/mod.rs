@@ -1,12 +1,31 @@
 //! Reads manifests as kubectl does, keeping where each object came from.
 
+mod build;
+mod decode;
+mod emit;
+mod error;
+mod export;
+mod hash;
+mod json;
+mod objects;
+mod order;
 mod path;
+mod read;
+mod scalar;
+mod text;
+mod yaml;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-pub use path::{FieldPath, ItemKey, PathError, Segment, scalar_text};
+pub use emit::{fields_at_lines, to_yaml};
+pub use error::ReadError;
+pub use export::LAST_APPLIED;
+pub use hash::append_hashes;
+pub use order::{SortKey, render, stage};
+pub use path::{FieldPath, ItemKey, Segment, scalar_text};
+pub use read::read;
 
 /// The most text that one set may hold, after gzip is undone.
 pub const MAX_BYTES: usize = 64 << 20;
@@ -36,12 +55,14 @@ pub struct Manifest {
     pub warnings: Vec<String>,
     /// Why this is no valid object. It quotes no value and does not repeat the source.
     pub problem: Option<String>,
+    /// The object's own part of the input. Lines of fields are looked up in it on demand, as few are ever asked for.
+    text: text::Text,
 }
 
 impl Manifest {
     /// A manifest that was not read from text.
     pub fn new(source: Source, value: Value) -> Self {
-        Self { source, value, warnings: Vec::new(), problem: None }
+        Self { source, value, warnings: Vec::new(), problem: None, text: text::Text::default() }
     }
 
     /// Empty if absent, as are `kind` and `name`.
@@ -62,62 +83,24 @@ impl Manifest {
     }
 
     /// The line of a field, spelled as the API server or a change spells it; of its nearest parent if it is absent.
-    pub fn line_of(&self, _field: &str) -> Option<usize> {
-        None
+    pub fn line_of(&self, field: &str) -> Option<usize> {
+        let path = field.parse::<FieldPath>().ok()?.resolve(&self.value);
+        let found = match path.split_first() {
+            // The server knows a Secret's `stringData` only as `data`.
+            Some((Segment::Key(first), rest)) if first == "data" => {
+                let as_string_data = [&[Segment::Key("stringData".to_owned())], rest].concat();
+                let in_clear = self.text.locate(&as_string_data);
+                self.text.locate(&path).into_iter().chain(in_clear).max_by_key(|found| found.depth)
+            }
+            _ => self.text.locate(&path),
+        };
+        found.map(|found| self.source.line + found.lines_down)
     }
 
     /// The number of the first line, and the object's own lines around `line`. Not for an object with masked values.
-    pub fn excerpt(&self, _line: usize) -> Option<(usize, Vec<String>)> {
-        None
+    pub fn excerpt(&self, line: usize) -> Option<(usize, Vec<String>)> {
+        // What is not an object may be a Secret that cannot be recognised.
+        let lines_down = line.checked_sub(self.source.line).filter(|_| self.problem.is_none())?;
+        self.text.around(lines_down).map(|(first, lines)| (self.source.line + first, lines))
     }
-}
-
-/// Why the input as a whole cannot be read. It never quotes a value.
-#[derive(Debug, Clone, thiserror::Error)]
-#[error("the reader is not built yet")]
-pub struct ReadError;
-
-impl ReadError {
-    pub fn place(&self) -> Option<Source> {
-        None
-    }
-
-    pub fn is_too_large(&self) -> bool {
-        false
-    }
-}
-
-/// Reads every object of the inputs, in the order given.
-pub fn read(_inputs: &[Input]) -> Result<Vec<Manifest>, ReadError> {
-    Err(ReadError)
-}
-
-/// Objects of one stage depend only on earlier stages, so they can be written at once. Deletes go in reverse.
-pub fn stage(_api_version: &str, _kind: &str) -> u8 {
-    0
-}
-
-/// Sorts by stage if `by_dependency`, then by namespace, name and kind.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct SortKey(u8, [String; 4]);
-
-impl SortKey {
-    pub fn new(by_dependency: bool, api_version: &str, kind: &str, namespace: Option<&str>, name: &str) -> Self {
-        let stage = if by_dependency { stage(api_version, kind) } else { 0 };
-        Self(stage, [namespace.unwrap_or_default(), name, kind, api_version].map(str::to_owned))
-    }
-}
-
-/// Suffixes the name of each ConfigMap and Secret whose index is `wanted` with kubectl's hash of its content, and makes
-/// the references to it within the set follow.
-pub fn append_hashes(_manifests: &mut [Manifest], _default_namespace: &str, _wanted: impl Fn(usize) -> bool) {}
-
-/// The set as one YAML stream that is the same for any order of the input. Secret values are not masked.
-pub fn render(_manifests: &[Manifest], _by_dependency: bool) -> String {
-    String::new()
-}
-
-/// YAML that kubectl and `read` take for the same value.
-pub fn to_yaml(value: &Value) -> String {
-    value.to_string()
 }

@@ -49,6 +49,10 @@ impl ItemKey {
         self.0.iter().map(|field| item.get(field).and_then(scalar_text)).collect()
     }
 
+    pub fn values(self, item: &Value) -> impl Iterator<Item = &Value> {
+        self.0.iter().filter_map(|field| item.get(field))
+    }
+
     pub fn segment(self, item: &Value) -> Segment {
         let values = self.identity(item).unwrap_or_default().into_iter().map(Cow::into_owned);
         Segment::Item(self.0.iter().map(|field| (*field).to_owned()).zip(values).collect())

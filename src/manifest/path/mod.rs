@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use wildmatch::WildMatch;
 
 pub use items::ItemKey;
-pub use parse::PathError;
+use parse::PathError;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Segment {
@@ -99,6 +99,16 @@ impl FieldPath {
     /// The field at a path that `find` gave.
     pub fn exact_mut<'a>(&self, object: &'a mut Value) -> Option<&'a mut Value> {
         descend(object, &self.0)
+    }
+
+    /// Exact keys and indexes as far as the object has the path, then the rest as it was written.
+    pub(super) fn resolve(&self, object: &Value) -> Vec<Segment> {
+        let splits = (0..=self.0.len()).rev().filter_map(|length| self.0.split_at_checked(length));
+        let mut resolved = splits.filter_map(|(head, rest)| {
+            let place = Self(head.to_vec()).places(object).into_iter().next()?;
+            Some([&place.0, rest].concat())
+        });
+        resolved.next().unwrap_or_default()
     }
 
     fn places(&self, object: &Value) -> Vec<Self> {

@@ -1,11 +1,22 @@
 //! What an approver should look at twice.
 
+mod exposure;
+mod manual;
+mod privilege;
+mod rbac;
+mod workloads;
+
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::{Action, words};
 use crate::diff::Mask;
+
+const MAX_FINDINGS: usize = 5;
+const MAX_FINDING_LENGTH: usize = 400;
 
 words! {
     /// Listed from the gravest down.
@@ -42,6 +53,78 @@ pub struct Risk {
 }
 
 /// The risks of one action, gravest first. `before` is the live object with its managedFields, `after` the dry run's.
-pub fn assess(_action: Action, _before: Option<&Value>, _after: Option<&Value>, _mask: &Mask) -> Vec<Risk> {
-    Vec::new()
+pub fn assess(action: Action, before: Option<&Value>, after: Option<&Value>, mask: &Mask) -> Vec<Risk> {
+    let Some(object) = after.or(before).filter(|_| action.writes()) else { return Vec::new() };
+    let group = text(&object["apiVersion"]).split_once('/').map_or("", |(group, _)| group);
+    let (masked_before, masked_after) = mask.hide_pair(before, after);
+    let write = |before, after| Write::new(action, group, text(&object["kind"]), before, after);
+    let risk = |&kind: &RiskKind| {
+        // The real values decide, so that a mask cannot hide a risk. The words come from the masked ones.
+        let found = write(before, after).findings(kind).len();
+        (found > 0).then(|| {
+            let mut findings = write(masked_before.as_deref(), masked_after.as_deref()).findings(kind);
+            if findings.len() < found {
+                findings.push("see the masked fields".to_owned());
+            }
+            let findings = findings.iter().map(|finding| format!("{finding:.MAX_FINDING_LENGTH$}"));
+            Risk { kind, message: first_few(findings.collect(), "; ") }
+        })
+    };
+    RiskKind::ALL.iter().filter_map(risk).collect()
+}
+
+/// What happens to one object. A state in which it does not exist is null.
+struct Write<'a> {
+    action: Action,
+    group: &'a str,
+    kind: &'a str,
+    before: &'a Value,
+    after: &'a Value,
+}
+
+impl<'a> Write<'a> {
+    fn new(action: Action, group: &'a str, kind: &'a str, before: Option<&'a Value>, after: Option<&'a Value>) -> Self {
+        let after = after.filter(|_| action != Action::Delete);
+        Self { action, group, kind, before: before.unwrap_or(&Value::Null), after: after.unwrap_or(&Value::Null) }
+    }
+
+    fn findings(&self, kind: RiskKind) -> Vec<String> {
+        match kind {
+            RiskKind::DataLoss => Vec::from_iter(workloads::data_loss(self)),
+            _ if self.after.is_null() => Vec::new(),
+            RiskKind::Privileged => privilege::findings(self),
+            RiskKind::WiderRbac => rbac::findings(self),
+            RiskKind::Exposed => exposure::findings(self),
+            RiskKind::OverwritesManualChange => manual::findings(self),
+            RiskKind::ScaledToZero => Vec::from_iter(workloads::scaled_to_zero(self)),
+            RiskKind::PodsRestart => Vec::from_iter(workloads::restart(self)),
+        }
+    }
+
+    /// The facts that hold after the write and did not before.
+    fn new_facts(&self, facts: impl Fn(&Value) -> Vec<String>) -> Vec<String> {
+        let mut known: HashSet<_> =
+            if self.before.is_null() { HashSet::new() } else { facts(self.before).into_iter().collect() };
+        facts(self.after).into_iter().filter(|fact| known.insert(fact.clone())).collect()
+    }
+}
+
+fn first_few(mut parts: Vec<String>, separator: &str) -> String {
+    if parts.len() > MAX_FINDINGS {
+        let more = parts.drain(MAX_FINDINGS - 1..).count();
+        parts.push(format!("and {more} more"));
+    }
+    parts.join(separator)
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn texts(value: &Value) -> Vec<&str> {
+    items(value).iter().map(text).collect()
 }

@@ -1,0 +1,214 @@
+//! Writes YAML that reads back to the same value, and that diffs well by line.
+
+use std::fmt::Write;
+
+use serde_json::{Map, Value};
+
+use super::scalar::Plain;
+use super::{FieldPath, Segment};
+
+/// YAML allows 1024 characters for a key that has no `?` before it.
+const MAX_SIMPLE_KEY: usize = 1000;
+
+/// YAML that kubectl and `read` take for the same value.
+pub fn to_yaml(value: &Value) -> String {
+    Emitter::run(value, &[]).out
+}
+
+/// The field that each of these lines of `to_yaml(value)` belongs to. Lines count from 0 and must ascend.
+pub fn fields_at_lines(value: &Value, lines: &[usize]) -> Vec<FieldPath> {
+    Emitter::run(value, lines).fields
+}
+
+enum Step<'a> {
+    Key(&'a str),
+    Index(usize),
+}
+
+#[derive(Default)]
+struct Emitter<'a> {
+    out: String,
+    trail: Vec<Step<'a>>,
+    line: usize,
+    wanted: &'a [usize],
+    fields: Vec<FieldPath>,
+}
+
+impl<'a> Emitter<'a> {
+    fn run(value: &'a Value, wanted: &'a [usize]) -> Self {
+        let mut emitter = Self { wanted, ..Self::default() };
+        emitter.value(value, 0);
+        emitter
+    }
+
+    fn end_line(&mut self) {
+        if self.wanted.get(self.fields.len()) == Some(&self.line) {
+            let segment = |step: &Step| match *step {
+                Step::Key(key) => Segment::Key(key.to_owned()),
+                Step::Index(index) => Segment::Index(index),
+            };
+            self.fields.push(self.trail.iter().map(segment).collect());
+        }
+        self.line += 1;
+        self.out.push('\n');
+    }
+
+    fn indent(&mut self, levels: usize) {
+        (0..levels).for_each(|_| self.out.push_str("  "));
+    }
+
+    /// Writes from where the line stands. Further lines are indented by `level`.
+    fn value(&mut self, value: &'a Value, level: usize) {
+        match value {
+            Value::Object(map) if !map.is_empty() => return self.map(map, level),
+            Value::Array(list) if !list.is_empty() => return self.list(list, level),
+            Value::String(text) if text.contains('\n') && fits_block(text) => return self.block(text, level.max(1)),
+            Value::String(text) if text.contains('\n') => self.quoted_lines(text, level.max(1)),
+            Value::String(text) => self.inline(text),
+            _ => drop(write!(self.out, "{value}")),
+        }
+        self.end_line();
+    }
+
+    fn list(&mut self, list: &'a [Value], level: usize) {
+        for (index, item) in list.iter().enumerate() {
+            self.indent(if index == 0 { 0 } else { level });
+            self.out.push_str("- ");
+            self.trail.push(Step::Index(index));
+            self.value(item, level + 1);
+            self.trail.pop();
+        }
+    }
+
+    fn map(&mut self, map: &'a Map<String, Value>, level: usize) {
+        // What says which thing this is goes first.
+        let leading: &[&str] = match self.trail.last() {
+            None => &["apiVersion", "kind", "metadata"],
+            Some(Step::Index(_)) => &["name"],
+            Some(Step::Key(_)) => &[],
+        };
+        let first = leading.iter().filter_map(|key| map.get_key_value(*key));
+        for (position, (key, value)) in
+            first.chain(map.iter().filter(|(key, _)| !leading.contains(&key.as_str()))).enumerate()
+        {
+            self.indent(if position == 0 { 0 } else { level });
+            self.trail.push(Step::Key(key));
+            self.key(key, level);
+            let nested = match value {
+                Value::Object(map) if !map.is_empty() => Some(level + 1),
+                Value::Array(list) if !list.is_empty() => Some(level),
+                _ => None,
+            };
+            if let Some(level) = nested {
+                self.end_line();
+                self.indent(level);
+            } else {
+                self.out.push(' ');
+            }
+            self.value(value, nested.unwrap_or(level + 1));
+            self.trail.pop();
+        }
+    }
+
+    fn key(&mut self, key: &str, level: usize) {
+        let start = self.out.len();
+        self.inline(key);
+        if self.out.len() - start > MAX_SIMPLE_KEY {
+            self.out.insert_str(start, "? ");
+            self.end_line();
+            self.indent(level);
+        }
+        self.out.push(':');
+    }
+
+    fn inline(&mut self, text: &str) {
+        if is_plain(text) {
+            self.out.push_str(text);
+        } else if text.contains(['"', '\\']) && text.chars().all(is_printable) {
+            self.out.extend(["'", &text.replace('\'', "''"), "'"]);
+        } else {
+            self.out.push('"');
+            self.escaped(text);
+            self.out.push('"');
+        }
+    }
+
+    fn escaped(&mut self, text: &str) {
+        for c in text.chars() {
+            match c {
+                '"' | '\\' => self.out.extend(['\\', c]),
+                '\n' => self.out.push_str("\\n"),
+                '\r' => self.out.push_str("\\r"),
+                '\t' => self.out.push_str("\\t"),
+                _ if is_printable(c) => self.out.push(c),
+                _ => drop(write!(self.out, "\\u{:04X}", u32::from(c))),
+            }
+        }
+    }
+
+    fn block(&mut self, text: &str, level: usize) {
+        self.out.push('|');
+        if text.trim_start_matches('\n').starts_with([' ', '\t']) {
+            self.out.push('2');
+        }
+        if !text.ends_with('\n') {
+            self.out.push('-');
+        } else if text.ends_with("\n\n") {
+            self.out.push('+');
+        }
+        self.end_line();
+        for line in text.split_terminator('\n') {
+            self.indent(if line.is_empty() { 0 } else { level });
+            self.out.push_str(line);
+            self.end_line();
+        }
+    }
+
+    /// For text that only escapes can hold, such as Windows line ends. It still takes one line for each of its own.
+    fn quoted_lines(&mut self, text: &str, level: usize) {
+        self.out.push('"');
+        for (position, line) in text.split_inclusive('\n').enumerate() {
+            if position > 0 {
+                self.out.push('\\');
+                self.end_line();
+                self.indent(level);
+                self.out.extend(line.starts_with(' ').then_some('\\'));
+            }
+            self.escaped(line);
+        }
+        self.out.push('"');
+    }
+}
+
+/// Leaves out line breaks of other systems and what reorders text on a screen, besides what YAML forbids.
+fn is_printable(c: char) -> bool {
+    matches!(c, ' '..='~')
+        || !c.is_control()
+            && !matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}' | '\u{FFFE}' | '\u{FFFF}')
+}
+
+fn fits_block(text: &str) -> bool {
+    !text.trim().is_empty() && text.chars().all(|c| is_printable(c) || c == '\n' || c == '\t')
+}
+
+/// Cautious, so that other YAML readers also see a string: they know dates, base 60 and more.
+fn is_plain(text: &str) -> bool {
+    let starts_well = match text.as_bytes() {
+        [b'-', b'-', b'-', ..] | [b'.', b'.', b'.', ..] => false,
+        [b'-', next, ..] => next.is_ascii_alphabetic() || *next == b'-',
+        [b'0'..=b'9' | b'.' | b'+', ..] => {
+            let is_numeric = text.bytes().all(|byte| byte.is_ascii_digit() || b"+-_.: eETtZ".contains(&byte));
+            !is_numeric || text.matches('.').count() > 1
+        }
+        [first, ..] => first.is_ascii_alphabetic() || b"/_$(^".contains(first) || !first.is_ascii(),
+        [] => false,
+    };
+    starts_well
+        && !text.starts_with(char::is_whitespace)
+        && !text.ends_with(|c: char| c == ':' || c.is_whitespace())
+        && !text.contains(": ")
+        && !text.contains(" #")
+        && text.chars().all(is_printable)
+        && !text.starts_with("0x")
+        && Plain::resolve(text) == Plain::Text
+}

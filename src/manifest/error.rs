@@ -1,0 +1,80 @@
+//! Why an input cannot be read.
+
+use std::fmt;
+
+use super::build::{MAX_COPIED, MAX_DEPTH, MAX_MEMORY};
+use super::{MAX_BYTES, MAX_OBJECTS, Source};
+
+/// Why the input as a whole cannot be read. It never quotes a value.
+#[derive(Debug, Clone, thiserror::Error)]
+pub struct ReadError {
+    pub(super) file: String,
+    /// The document and the line.
+    pub(super) position: Option<(usize, usize)>,
+    pub(super) cause: Cause,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub(super) enum Cause {
+    #[error("the manifests are larger than the limit of {} MiB", MAX_BYTES >> 20)]
+    TooManyBytes,
+    #[error("there are more objects than the limit of {MAX_OBJECTS}")]
+    TooManyObjects,
+    #[error("the manifests hold so many values that they pass the limit of {} MiB in memory", MAX_MEMORY >> 20)]
+    TooManyValues,
+    #[error("YAML aliases expand to more than the limit of {} MiB", MAX_COPIED >> 20)]
+    TooManyCopies,
+    #[error("values are nested deeper than the limit of {MAX_DEPTH} levels")]
+    TooDeep,
+    #[error("the gzip data is damaged or cut short")]
+    Gzip,
+    #[error("this is {0}, not YAML or JSON; send the manifests that it holds")]
+    Archive(&'static str),
+    #[error("the text is not valid {0}; save the file as UTF-8")]
+    Encoding(&'static str),
+    #[error("there is a control character (U+{0:04X}), which neither YAML nor JSON allows")]
+    Control(u8),
+    #[error("invalid YAML: {0}")]
+    Yaml(String),
+    #[error("invalid JSON: {0}")]
+    Json(String),
+    #[error("this looks like an unrendered template; render it first, for example with helm template")]
+    Template,
+    #[error("there is an unresolved merge conflict")]
+    MergeConflict,
+    #[error("a second document starts without a --- line; kubectl would drop it unread")]
+    MissingSeparator,
+}
+
+impl Cause {
+    pub fn is_limit(&self) -> bool {
+        matches!(self, Self::TooManyBytes | Self::TooManyObjects | Self::TooManyValues | Self::TooManyCopies)
+    }
+}
+
+/// A cause, and the byte of the text at which it was met.
+#[derive(Debug)]
+pub(super) struct Fault {
+    pub offset: usize,
+    pub cause: Cause,
+}
+
+impl ReadError {
+    pub fn place(&self) -> Option<Source> {
+        self.position.map(|(document, line)| Source { file: self.file.clone(), document, line })
+    }
+
+    /// Whether the input is past a limit on size.
+    pub fn is_too_large(&self) -> bool {
+        self.cause.is_limit()
+    }
+}
+
+impl fmt::Display for ReadError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.position {
+            Some((document, line)) => write!(f, "{}, document {document}, line {line}: {}", self.file, self.cause),
+            None => write!(f, "{}: {}", self.file, self.cause),
+        }
+    }
+}
