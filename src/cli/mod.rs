@@ -1,34 +1,97 @@
-//! The command line.
+//! The command line. It reaches the service only through its HTTP API.
+
+mod api;
+mod args;
+mod commands;
+mod error;
+mod files;
+mod options;
+mod output;
+mod report;
+mod selector;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser};
 
-use crate::server::{self, ServeArgs};
+use crate::server;
+use args::{Cli, Command};
+use commands::{execute, local, login, plan, review, sets, token};
+use error::CliError;
 
-#[derive(Debug, Parser)]
-#[command(name = "kubeplan", version, about)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-}
+/// How a command ended. The numbers are those of `terraform plan`, except where `kubectl diff` has its own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct Exit(u8);
 
-#[derive(Debug, Subcommand)]
-enum Command {
-    /// Run the service
-    Serve(ServeArgs),
+impl Exit {
+    const SUCCESS: Self = Self(0);
+    const FAILURE: Self = Self(1);
+    const CHANGES: Self = Self(2);
+    const TIMED_OUT: Self = Self(3);
+    const DIFF_CHANGES: Self = Self(1);
+    const DIFF_FAILURE: Self = Self(2);
+
+    fn success_if(good: bool) -> Self {
+        if good { Self::SUCCESS } else { Self::FAILURE }
+    }
 }
 
 pub fn run() -> ExitCode {
-    let Command::Serve(args) = Cli::parse().command;
-    let served = tokio::runtime::Runtime::new()
-        .map_err(|error| error.to_string())
-        .and_then(|runtime| runtime.block_on(server::serve(args)).map_err(|error| error.to_string()));
-    match served {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
+    // A mistyped flag must not exit with the code that means "there are changes".
+    let is_diff = std::env::args_os().nth(1).is_some_and(|verb| verb == "diff");
+    let failure = if is_diff { Exit::DIFF_FAILURE } else { Exit::FAILURE };
+    let exit = match Cli::try_parse() {
+        Ok(cli) => start(cli.command).unwrap_or_else(|error| {
+            output::error(&error.to_string());
+            failure
+        }),
+        Err(usage) => {
+            let _ = usage.print();
+            if usage.use_stderr() { failure } else { Exit::SUCCESS }
+        }
+    };
+    ExitCode::from(exit.0)
+}
+
+fn start(command: Command) -> Result<Exit, CliError> {
+    let runtime = tokio::runtime::Runtime::new().map_err(CliError::io("start threads"))?;
+    runtime.block_on(dispatch(command))
+}
+
+async fn dispatch(command: Command) -> Result<Exit, CliError> {
+    match command {
+        Command::Plan(args) => plan::plan(args).await,
+        Command::List(args) => review::list(args).await,
+        Command::Show(args) => review::show(args).await,
+        Command::Approve(args) => review::approve(args).await,
+        Command::Reject(args) => review::reject(args).await,
+        Command::Execute(args) => execute::execute(args).await,
+        Command::Wait(args) => execute::wait(args).await,
+        Command::Cancel(args) => review::cancel(args).await,
+        Command::Replan(args) => plan::derive("replan", args).await,
+        Command::Revert(args) => plan::derive("revert", args).await,
+        Command::Comment(args) => review::comment(args).await,
+        Command::Sets(args) => sets::sets(args).await,
+        Command::Drift(args) => sets::drift(args).await,
+        Command::Audit(args) => review::audit(args).await,
+        Command::Diff(args) => local::diff(args).await,
+        Command::Render(args) => local::render(&args),
+        Command::Login(args) => login::login(args).await,
+        Command::Logout(args) => login::logout(&args),
+        Command::Whoami(args) => login::whoami(args).await,
+        Command::Token(command) => token::run(command).await,
+        Command::Serve(args) => Ok(server::serve(args).await.map(|()| Exit::SUCCESS)?),
+        Command::Backup { to, storage } => {
+            if !server::backup(storage, &to).await?.with_key {
+                output::warn("the encryption key is not in the data directory, so keep it some other way");
+            }
+            output::print(&format!("Backed up. To restore: kubeplan serve --data-dir {}\n", to.display()))
+                .map(|()| Exit::SUCCESS)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "kubeplan", &mut script);
+            output::data(&String::from_utf8_lossy(&script)).map(|()| Exit::SUCCESS)
         }
     }
 }

@@ -78,3 +78,8 @@ pub fn remarks(object: &PlanObject) -> Vec<(&'static str, String)> {
     let drift = (!drifted.is_empty()).then(|| ("Undoes drift", drifted.join(", ")));
     risks.chain(drift).chain(object.warnings.iter().map(|warning| ("Warning", warning.clone()))).collect()
 }
+
+/// The commit that a pull request's page knows. A CI job's token names the trial merge instead.
+pub fn commit(header: &PlanHeader) -> Option<&str> {
+    header.options.commit.as_deref().or(header.commit.as_deref())
+}

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{LISTED, Room, TALLY, bullets, quote};
-use crate::plan::{Action, Execution, OutcomeResult, Plan, PlanObject, Verification};
+use crate::plan::{Action, Execution, OutcomeResult, PlanObject, Verification};
 use crate::render::{hunks, wording};
 
 /// The groups of a comment, from the gravest down.
@@ -64,10 +64,10 @@ fn label(object: &PlanObject, result: Option<OutcomeResult>) -> String {
     label
 }
 
-pub fn section(plan: &Plan, execution: Option<&Execution>, room: &mut Room) -> String {
+pub fn section(objects: &[PlanObject], execution: Option<&Execution>, room: &mut Room) -> String {
     let outcomes = execution.into_iter().flat_map(|execution| &execution.outcomes);
     let results: HashMap<_, _> = outcomes.map(|outcome| (outcome.index, outcome.result)).collect();
-    let changed = plan.objects.iter().enumerate().filter(|(_, object)| object.action.writes());
+    let changed = objects.iter().enumerate().filter(|(_, object)| object.action.writes());
     let mut entries: Vec<_> = changed.map(|(index, object)| Entry::new(object, results.get(&index).copied())).collect();
     let groups = ACTIONS.iter().filter(|&&action| entries.iter().any(|entry| entry.object.action == action));
     if !room.reserve(groups.count() * FRAME) {

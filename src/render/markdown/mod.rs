@@ -10,12 +10,15 @@ mod tests;
 
 use quote::span;
 
-use super::{hunks, wording};
-use crate::plan::{Action, Execution, OutcomeResult, Plan, PlanHeader, PlanState, RiskCount, Verification};
+use super::{hunks, printable_lines, wording};
+use crate::plan::{
+    Action, Execution, OutcomeResult, Plan, PlanHeader, PlanObject, PlanState, RiskCount, Summary, Verification,
+};
 
 /// The most characters that a GitHub comment can hold.
 pub const GITHUB_LIMIT: usize = 65_536;
 
+const SHORTENED: &str = "> ✂️ Some detail is left out to fit the size limit.";
 /// How many objects a risk names before it only counts them.
 const NAMED_PER_RISK: usize = 3;
 /// How many approvals, needs or warnings are listed.
@@ -49,20 +52,34 @@ pub fn plan(plan: &Plan, execution: Option<&Execution>, limit: usize) -> String 
     let mut room = Room { left: limit, shortened: false };
     let mut comment = room.take(heading(header));
     let everything = quote::link("The plan's page", &header.url).unwrap_or_else(|| "`kubeplan show`".into());
-    let note = room.take(format!("> ✂️ Some detail is left out to fit the size limit. {everything} has it all.\n\n"));
+    let note = room.take(format!("{SHORTENED} {everything} has it all.\n\n"));
     let footer = room.take(footer(header));
     comment.extend(overview(plan, execution).into_iter().map(|block| room.take(block)));
     if let Some(execution) = execution {
         comment += &section("Stale objects", stale(execution), &mut room);
         comment += &section("Execution problems", mishaps(execution), &mut room);
     }
-    comment += &section("Errors", errors(plan), &mut room);
-    comment += &changes::section(plan, execution, &mut room);
-    comment += &section("Warnings on unchanged objects", quiet_warnings(plan), &mut room);
+    comment += &sections(&plan.objects, execution, &mut room);
     if room.shortened {
         comment += &note;
     }
     comment + &footer
+}
+
+/// The same for objects that belong to no stored plan.
+pub fn diff(objects: &[PlanObject], limit: usize) -> String {
+    let mut room = Room { left: limit, shortened: false };
+    let summary = Summary::of(objects.iter().map(|object| object.action));
+    let mut comment = room.take(format!("**{}**\n\n", wording::counts(&summary)));
+    let note = room.take(format!("{SHORTENED}\n"));
+    comment += &sections(objects, None, &mut room);
+    if room.shortened { comment + &note } else { comment }
+}
+
+fn sections(objects: &[PlanObject], execution: Option<&Execution>, room: &mut Room) -> String {
+    section("Errors", errors(objects), room)
+        + &changes::section(objects, execution, room)
+        + &section("Warnings on unchanged objects", quiet_warnings(objects), room)
 }
 
 pub fn list(plans: &[PlanHeader]) -> String {
@@ -73,6 +90,11 @@ pub fn list(plans: &[PlanHeader]) -> String {
         format!("- {} **{state}**: {name} on {}: {counts}{link}\n", icon(plan.state), span(&wording::target(plan)))
     };
     if plans.is_empty() { "No plans.\n".into() } else { plans.iter().map(item).collect() }
+}
+
+/// Any text, as a code block.
+pub fn verbatim(text: &str) -> String {
+    quote::block("text", printable_lines(text))
 }
 
 fn icon(state: PlanState) -> &'static str {
@@ -99,7 +121,7 @@ fn footer(header: &PlanHeader) -> String {
     let short = |text: &str| span(&text.chars().take(12).collect::<String>());
     let mut parts = vec![format!("kubeplan {}", span(&header.id))];
     parts.extend(header.title.iter().map(|title| span(title)));
-    parts.extend(header.commit.iter().map(|commit| format!("commit {}", short(commit))));
+    parts.extend(wording::commit(header).map(|commit| format!("commit {}", short(commit))));
     parts.extend((!header.digest.is_empty()).then(|| format!("digest {}", span(&header.digest))));
     parts.extend((!header.state.has_ended()).then(|| format!("expires {}", header.expires_at)));
     format!("<sub>{}</sub>\n", parts.join(" · "))
@@ -188,8 +210,8 @@ fn section(title: &str, blocks: Vec<String>, room: &mut Room) -> String {
     text
 }
 
-fn errors(plan: &Plan) -> Vec<String> {
-    let failed = plan.objects.iter().filter_map(|object| Some((object, object.error.as_ref()?)));
+fn errors(objects: &[PlanObject]) -> Vec<String> {
+    let failed = objects.iter().filter_map(|object| Some((object, object.error.as_ref()?)));
     let blocks = failed.map(|(object, error)| {
         let place = wording::place(object).map(|place| format!(" at {}", span(&place))).unwrap_or_default();
         format!("❌ {}{place}\n\n{}", span(&object.object.to_string()), quote::message(&error.message))
@@ -224,7 +246,7 @@ fn mishaps(execution: &Execution) -> Vec<String> {
     blocks.collect()
 }
 
-fn quiet_warnings(plan: &Plan) -> Vec<String> {
-    let warned = plan.objects.iter().filter(|each| each.action == Action::Unchanged && !each.warnings.is_empty());
+fn quiet_warnings(objects: &[PlanObject]) -> Vec<String> {
+    let warned = objects.iter().filter(|each| each.action == Action::Unchanged && !each.warnings.is_empty());
     warned.map(|each| format!("{}: {}\n\n", span(&each.object.to_string()), span(&each.warnings.join(" ")))).collect()
 }

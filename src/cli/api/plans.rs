@@ -1,0 +1,78 @@
+//! The calls about plans that several verbs share.
+
+use reqwest::multipart::{Form, Part};
+use reqwest::{Method, RequestBuilder};
+
+use super::{Api, CliError, Event};
+use crate::cli::output::Progress;
+use crate::manifest::Input;
+use crate::plan::{Execution, Plan, PlanHeader, PlanOptions, PlanState};
+use crate::wire::{Comparison, Page};
+
+/// More input than this is planned in the background, which shows progress and outlasts a proxy's patience.
+const LARGE: usize = 256 << 10;
+
+fn attach(request: RequestBuilder, inputs: &[Input]) -> RequestBuilder {
+    let part = |input: &Input| Part::stream_with_length(input.bytes.clone(), input.bytes.len() as u64);
+    match inputs {
+        [] => request.body(""),
+        _ => request.multipart(inputs.iter().fold(Form::new(), |form, input| {
+            form.part("file", part(input).file_name(crate::render::printable(&input.name).into_owned()))
+        })),
+    }
+}
+
+impl Api {
+    pub async fn create_plan(&self, inputs: &[Input], options: &PlanOptions) -> Result<Plan, CliError> {
+        let is_large = inputs.iter().map(|input| input.bytes.len()).sum::<usize>() > LARGE;
+        let request = |request: RequestBuilder| {
+            let request = attach(request.query(&options.to_pairs()), inputs);
+            if is_large { request.header("prefer", "respond-async") } else { request }
+        };
+        self.planned(&["plans"], request).await
+    }
+
+    /// Posts a request that makes a plan, and gives the plan once it is worked out.
+    pub async fn planned(
+        &self,
+        path: &[&str],
+        fill: impl Fn(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Plan, CliError> {
+        let bar = Progress::start("Planning");
+        let plan: Plan = self.call(Method::POST, path, fill).await?;
+        if plan.header.state != PlanState::Planning {
+            return Ok(plan);
+        }
+        let mut events = self.events(&plan.header.id);
+        while let Event::Progress(progress) = events.next().await?
+            && progress.state == PlanState::Planning
+        {
+            bar.set("Planning", progress.done, progress.total);
+        }
+        self.plan(&plan.header.id).await
+    }
+
+    pub async fn plan(&self, id: &str) -> Result<Plan, CliError> {
+        self.get(&["plans", id]).await
+    }
+
+    pub async fn header(&self, id: &str) -> Result<PlanHeader, CliError> {
+        self.call(Method::GET, &["plans", id], |request| request.query(&[("objects", "false")])).await
+    }
+
+    /// The plan, and its latest execution.
+    pub async fn plan_and_execution(&self, id: &str) -> Result<(Plan, Option<Execution>), CliError> {
+        // In this order, a plan that has ended comes with an execution that has ended.
+        let plan = self.plan(id).await?;
+        Ok((plan, self.latest_execution(id).await?))
+    }
+
+    pub async fn latest_execution(&self, id: &str) -> Result<Option<Execution>, CliError> {
+        let executions: Page<Execution> = self.get(&["plans", id, "executions"]).await?;
+        Ok(executions.items.into_iter().next())
+    }
+
+    pub async fn compare(&self, id: &str, inputs: &[Input]) -> Result<Comparison, CliError> {
+        self.call(Method::POST, &["plans", id, "comparisons"], |request| attach(request, inputs)).await
+    }
+}

@@ -1,0 +1,143 @@
+//! The verbs that need no service.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::cli::files::Files;
+use crate::cli::options::{Local, OptionFlags};
+use crate::cli::output::{self, Format, Output, Progress};
+use crate::cli::selector::Selector;
+use crate::cli::{CliError, Exit};
+use crate::cluster::{Cluster, Settings};
+use crate::forge::actions;
+use crate::manifest::{self, Manifest};
+use crate::plan::options::Order;
+use crate::plan::{Action, PlanObject, Summary};
+use crate::planner::{self, Planned, Request};
+use crate::render::{markdown, text, wording};
+
+#[derive(Debug, clap::Args)]
+pub struct DiffArgs {
+    #[command(flatten)]
+    files: Files,
+    /// Only objects with these labels, such as 'app=shop,tier!=db'
+    #[arg(short = 'l', long, value_parser = Selector::parse, conflicts_with = "prune")]
+    selector: Option<Selector>,
+    /// The kubeconfig's context [default: its current one]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+    /// [default: KUBECONFIG, then ~/.kube/config, then the in-cluster account]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// Report fields that another manager owns as errors, as `kubectl diff --server-side` does
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+    server_side: Option<bool>,
+    /// The manager to apply as [default: kubeplan, or kubectl with --server-side]
+    #[arg(long, value_name = "NAME")]
+    field_manager: Option<String>,
+    /// How many calls may be in flight at once [default: 16]
+    #[arg(long, value_name = "COUNT")]
+    concurrency: Option<std::num::NonZeroUsize>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    options: OptionFlags<Local>,
+}
+
+pub async fn diff(mut args: DiffArgs) -> Result<Exit, CliError> {
+    let server_side = args.server_side.unwrap_or(false);
+    // kubectl's client-side diff knows no conflicts: it shows the field as overwritten.
+    args.options.default_to("forceConflicts", (!server_side).then(|| "true".into()));
+    let options = args.options.parse()?;
+    let mut manifests = manifest::read(&args.files.read(options.allow_empty)?)?;
+    if let Some(selector) = &args.selector {
+        manifests.retain(|manifest| manifest.problem.is_some() || selector.selects(manifest));
+    } else if manifests.is_empty() && !options.allow_empty {
+        return Err(CliError::refused("the input holds no objects", "Check the command or file that makes it."));
+    }
+    let cluster = Cluster::connect(Settings {
+        name: args.context.clone().unwrap_or_else(|| "default".into()),
+        kubeconfig: args.kubeconfig,
+        context: args.context,
+        namespace: options.namespace.clone(),
+        concurrency: args.concurrency.map(Into::into),
+    });
+    let planned = with_progress(Request {
+        cluster: cluster.await?,
+        options,
+        manifests,
+        // The digest is never shown or stored.
+        digest_key: [0; 32],
+        field_manager: args.field_manager.or(server_side.then(|| "kubectl".into())),
+        scope: Arc::new(|_| true),
+        baseline: None,
+        progress: Arc::new(AtomicUsize::new(0)),
+    });
+    let Planned { objects, warnings, .. } = planned.await?;
+    let summary = Summary::of(objects.iter().map(|object| object.action));
+    warnings.iter().for_each(|warning| output::warn(warning));
+    match args.output.format {
+        Format::Text => print_diffs(&objects)?,
+        Format::Json => output::json(&json!({"summary": summary, "objects": objects, "warnings": warnings}))?,
+        Format::Markdown => output::data(&markdown::diff(&objects, markdown::GITHUB_LIMIT))?,
+    }
+    output::workflow_commands(&actions::annotations(&objects));
+    output::hint(&wording::counts(&summary));
+    Ok(match (summary.error, summary.writes()) {
+        (0, 0) => Exit::SUCCESS,
+        (0, _) => Exit::DIFF_CHANGES,
+        _ => Exit::DIFF_FAILURE,
+    })
+}
+
+async fn with_progress(request: Request) -> Result<Planned, CliError> {
+    let (bar, done, total) = (Progress::start("Planning"), request.progress.clone(), request.manifests.len());
+    let mut planning = std::pin::pin!(planner::plan(request));
+    loop {
+        match tokio::time::timeout(Duration::from_millis(200), &mut planning).await {
+            Ok(planned) => return Ok(planned?),
+            Err(_) => bar.set("Planning", done.load(Ordering::Relaxed), total),
+        }
+    }
+}
+
+/// As with kubectl, standard output is empty when nothing changes.
+fn print_diffs(objects: &[PlanObject]) -> Result<(), CliError> {
+    let (changed, others): (Vec<_>, Vec<_>) = objects.iter().partition(|object| object.action.writes());
+    output::print(&text::objects(changed, output::style()))?;
+    let (errors, unchanged): (Vec<_>, Vec<_>) = others.into_iter().partition(|object| object.action == Action::Error);
+    let remarks = text::objects(unchanged.into_iter().chain(errors), text::Style::default());
+    if !remarks.is_empty() {
+        output::note(remarks.trim_end());
+    }
+    Ok(())
+}
+
+#[derive(Debug, clap::Args)]
+pub struct RenderArgs {
+    #[command(flatten)]
+    files: Files,
+    /// dependency or alphabetical
+    #[arg(long, default_value = "dependency")]
+    order: Order,
+}
+
+pub fn render(args: &RenderArgs) -> Result<Exit, CliError> {
+    let manifests = manifest::read(&args.files.read(false)?)?;
+    for manifest in &manifests {
+        manifest.warnings.iter().for_each(|warning| output::warn(&located(manifest, warning)));
+        manifest.problem.iter().for_each(|problem| output::error(&located(manifest, problem)));
+    }
+    if manifests.iter().any(|manifest| manifest.problem.is_some()) {
+        return Ok(Exit::FAILURE);
+    }
+    output::data(&manifest::render(&manifests, args.order == Order::Dependency)).map(|()| Exit::SUCCESS)
+}
+
+fn located(Manifest { source, .. }: &Manifest, message: &str) -> String {
+    format!("{}, document {}, line {}: {message}", source.file, source.document, source.line)
+}

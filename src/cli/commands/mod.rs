@@ -1,0 +1,41 @@
+//! The verbs: each parses its flags, calls the API or the planner, and presents the result.
+
+pub mod execute;
+pub mod local;
+pub mod login;
+pub mod plan;
+mod pull_request;
+pub mod review;
+pub mod sets;
+pub mod token;
+
+use super::output;
+use crate::plan::{PlanHeader, PlanState};
+
+/// A plan's id, also from the address of its page.
+fn plan_id(text: &str) -> Result<String, &'static str> {
+    let last = text.split(['?', '#']).next().unwrap_or_default().trim_end_matches('/').rsplit('/').next();
+    let id =
+        last.filter(|id| !id.is_empty() && id.chars().all(|each| each.is_ascii_alphanumeric() || "-_".contains(each)));
+    id.map(str::to_owned).ok_or("expected a plan's id, or the address of its page")
+}
+
+/// What can be done with a plan in its state.
+fn next_step(header: &PlanHeader) -> Option<String> {
+    let id = &header.id;
+    Some(match header.state {
+        PlanState::Planning => format!("Wait for it: kubeplan wait {id}"),
+        PlanState::Invalid => "Fix the errors and plan again, or skip those objects with --continue-on-error.".into(),
+        PlanState::Pending => format!("Have it approved on its page, or with: kubeplan approve {id}"),
+        PlanState::Approved => format!("Execute it: kubeplan execute {id}"),
+        PlanState::Executing => format!("Follow it: kubeplan wait {id} --until ended"),
+        PlanState::Failed => format!("Retry what is left: kubeplan execute {id}\nOr undo it: kubeplan revert {id}"),
+        PlanState::Stale | PlanState::Expired => format!("Make a fresh plan: kubeplan replan {id}"),
+        PlanState::Superseded => format!("See its successor: kubeplan show {}", header.superseded_by.as_ref()?),
+        PlanState::Empty | PlanState::Rejected | PlanState::Succeeded | PlanState::Cancelled => return None,
+    })
+}
+
+fn hint_next_step(header: &PlanHeader) {
+    next_step(header).iter().for_each(|step| output::hint(&format!("\n{step}")));
+}

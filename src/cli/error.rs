@@ -1,0 +1,66 @@
+//! Why a command failed. A message's first line names the cause, and any further lines say what to do next.
+
+use std::io;
+
+use url::Url;
+
+use crate::cluster::ConnectError;
+use crate::forge::ForgeError;
+use crate::manifest::ReadError;
+use crate::plan::options::OptionError;
+use crate::planner::PlanError;
+use crate::server::ServerError;
+use crate::wire::Problem;
+
+#[derive(Debug, thiserror::Error)]
+pub enum CliError {
+    /// The command cannot do what it was asked to.
+    #[error("{cause}\n{advice}")]
+    Refused { cause: String, advice: String },
+    #[error("cannot {task}: {source}")]
+    Io { task: String, source: io::Error },
+    #[error("cannot reach {url}: {cause}\nCheck the address, and that the service is running.")]
+    Unreachable { url: Url, cause: String },
+    #[error("{}{}", .0.detail, advice(.0))]
+    Problem(Box<Problem>),
+    #[error("{url} does not answer as kubeplan does: {cause}\nCheck the address, and any proxy in between.")]
+    Foreign { url: Url, cause: String },
+    #[error(transparent)]
+    Forge(Box<ForgeError>),
+    #[error(transparent)]
+    Option(#[from] OptionError),
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error(transparent)]
+    Connect(#[from] ConnectError),
+    #[error(transparent)]
+    Plan(#[from] PlanError),
+    #[error(transparent)]
+    Server(#[from] ServerError),
+}
+
+impl CliError {
+    pub fn refused(cause: impl Into<String>, advice: impl Into<String>) -> Self {
+        Self::Refused { cause: cause.into(), advice: advice.into() }
+    }
+
+    /// For `map_err`. `task` completes "cannot …".
+    pub fn io(task: impl Into<String>) -> impl FnOnce(io::Error) -> Self {
+        |source| Self::Io { task: task.into(), source }
+    }
+}
+
+impl From<ForgeError> for CliError {
+    fn from(error: ForgeError) -> Self {
+        Self::Forge(Box::new(error))
+    }
+}
+
+fn advice(problem: &Problem) -> &'static str {
+    match problem.status {
+        401 => "\nSet KUBEPLAN_TOKEN to a valid token, or run `kubeplan login`.",
+        403 => "\n`kubeplan whoami` shows who you are signed in as, and your roles.",
+        500 => "\nThe service's log has the cause.",
+        _ => "",
+    }
+}

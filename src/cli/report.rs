@@ -1,0 +1,121 @@
+//! Shows a plan where its pull request is: the comment, the commit status, and GitHub's job summary.
+
+use super::api::web_address;
+use super::{CliError, output};
+use crate::auth::CiKind;
+use crate::forge::{Forge, Job, Posted, actions};
+use crate::plan::{Execution, Plan};
+
+/// Which forge to write to, where no CI job says so.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Forge (found from the environment on GitHub Actions and GitLab CI)")]
+pub struct ForgeArgs {
+    /// github, with GITHUB_TOKEN, or gitlab, with GITLAB_TOKEN
+    #[arg(long, env = "KUBEPLAN_FORGE", hide_env_values = true, value_name = "KIND", requires = "forge_url")]
+    forge: Option<CiKind>,
+    /// Its API, such as https://api.github.com or https://gitlab.com/api/v4
+    #[arg(long, env = "KUBEPLAN_FORGE_URL", hide_env_values = true, value_name = "URL")]
+    forge_url: Option<String>,
+}
+
+pub struct Reporter {
+    pub job: Option<Job>,
+    /// The forge's kind and API, if known.
+    forge: Option<(CiKind, String)>,
+    pub comments: bool,
+}
+
+impl Reporter {
+    /// Fails early if comments are asked for and there is nowhere to write them.
+    pub fn new(args: ForgeArgs, comments: bool) -> Result<Self, CliError> {
+        let job = Job::detect();
+        let kind = args.forge.or(job.as_ref().map(|job| job.kind));
+        let forge = kind.zip(args.forge_url.or_else(|| job.as_ref()?.api.clone()));
+        let reporter = Self { job, forge, comments };
+        if comments {
+            reporter.known_forge()?;
+        }
+        Ok(reporter)
+    }
+
+    /// For a job that runs after a merge: it comments wherever it knows how to.
+    pub fn after_merge(mut self) -> Self {
+        self.comments |= self.forge.is_some();
+        self.job.iter_mut().for_each(|job| job.merged = true);
+        self
+    }
+
+    /// Whether a report would go anywhere. It takes the whole plan, which is not worth fetching otherwise.
+    pub fn is_wanted(&self) -> bool {
+        self.comments || actions::is_running()
+    }
+
+    fn known_forge(&self) -> Result<&(CiKind, String), CliError> {
+        self.forge.as_ref().ok_or_else(|| {
+            CliError::refused(
+                "this is no GitHub Actions or GitLab CI job",
+                "Name the forge with --forge and --forge-url.",
+            )
+        })
+    }
+
+    pub fn forge(&self, repository: &str) -> Result<Forge, CliError> {
+        let (kind, api) = self.known_forge()?;
+        Ok(Forge::new(*kind, web_address(api)?, repository, output::warn)?)
+    }
+
+    /// The last word on a plan in this job. A `refusal` is a sentence of our own on why the plan was not executed.
+    pub async fn report(
+        &self,
+        plan: &Plan,
+        execution: Option<&Execution>,
+        refusal: Option<&str>,
+    ) -> Result<(), CliError> {
+        if actions::is_running() {
+            output::workflow_commands(&actions::annotations(&plan.objects));
+            actions::record(plan, execution).map_err(CliError::io("write the job's summary and outputs"))?;
+        }
+        self.comment(plan, execution, refusal).await
+    }
+
+    /// Updates the comment and the status, if they are asked for.
+    pub async fn comment(
+        &self,
+        plan: &Plan,
+        execution: Option<&Execution>,
+        refusal: Option<&str>,
+    ) -> Result<(), CliError> {
+        if !self.comments {
+            return Ok(());
+        }
+        match self.write(plan, execution, refusal).await {
+            Err(CliError::Forge(error)) if error.is_denial() && self.job.as_ref().is_some_and(|job| job.untrusted) => {
+                let instead = if actions::is_running() { "job summary" } else { "job's log" };
+                output::warn(&format!("a job for a fork may not comment, so the plan is only in the {instead}"));
+                Ok(())
+            }
+            written => written,
+        }
+    }
+
+    async fn write(&self, plan: &Plan, execution: Option<&Execution>, refusal: Option<&str>) -> Result<(), CliError> {
+        let (header, job) = (&plan.header, self.job.as_ref());
+        let repository = header.repository.as_ref().or_else(|| job?.repository.as_ref());
+        let forge = self.forge(repository.ok_or_else(|| {
+            CliError::refused("the plan names no repository", "Plan with --repository, --pull-request and --commit.")
+        })?)?;
+        match header.pull_request.as_ref().or_else(|| job?.pull_request.as_ref()) {
+            Some(number) => output::note(&match forge.comment(number, plan, execution, refusal).await? {
+                Posted::Created => format!("Commented on pull request {number}."),
+                Posted::Updated => format!("Updated the comment on pull request {number}."),
+                Posted::Unchanged => format!("The comment on pull request {number} is up to date."),
+                Posted::Outdated => format!("The comment on pull request {number} shows a later plan, and stays."),
+            }),
+            None => output::warn("there is no comment, because the plan names no pull request"),
+        }
+        if !forge.status(header, job, refusal).await? {
+            output::warn("there is no commit status, because the plan names no commit");
+        }
+        Ok(())
+    }
+}

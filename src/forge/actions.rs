@@ -1,0 +1,91 @@
+//! What a step can show on GitHub Actions without a token: outputs, the job summary and annotations.
+
+use std::borrow::Cow;
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::variable;
+use crate::plan::{Action, Execution, Plan, PlanObject};
+use crate::render::{markdown, printable};
+
+/// The most that one step may add to the job summary.
+const SUMMARY_LIMIT: usize = 1 << 20;
+/// GitHub shows no more error annotations for one step.
+const MOST_ANNOTATIONS: usize = 10;
+
+pub fn is_running() -> bool {
+    variable("GITHUB_ACTIONS").is_some()
+}
+
+/// Sets the step's outputs and adds the plan to the job summary.
+pub fn record(plan: &Plan, execution: Option<&Execution>) -> io::Result<()> {
+    let append = |path| OpenOptions::new().append(true).create(true).open(path);
+    if let Some(path) = variable("GITHUB_OUTPUT") {
+        let header = &plan.header;
+        let (changes, errors) = (header.summary.writes().to_string(), header.summary.error.to_string());
+        let outputs = [
+            ("id", &*header.id),
+            ("state", header.state.as_str()),
+            ("digest", &header.digest),
+            ("url", &header.url),
+            ("changes", &changes),
+            ("errors", &errors),
+        ];
+        let lines: String = outputs.iter().map(|(name, value)| format!("{name}={}\n", printable(value))).collect();
+        append(path)?.write_all(lines.as_bytes())?;
+    }
+    if let Some(path) = variable("GITHUB_STEP_SUMMARY") {
+        let mut file = append(path)?;
+        let used = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
+        writeln!(file, "{}", markdown::plan(plan, execution, (SUMMARY_LIMIT - 1).saturating_sub(used)))?;
+    }
+    Ok(())
+}
+
+/// Workflow commands that mark the failing lines.
+pub fn annotations(objects: &[PlanObject]) -> String {
+    let annotation = |object: &PlanObject| {
+        let error = object.error.as_ref()?;
+        let place = object.source.as_ref().map(|source| (&*source.file, error.line.unwrap_or(source.line)));
+        Some(annotation(&object.object.to_string(), place, &error.message))
+    };
+    objects.iter().filter(|each| each.action == Action::Error).filter_map(annotation).take(MOST_ANNOTATIONS).collect()
+}
+
+/// One such command. A place in generated input is left out, because the repository has no such file.
+pub fn annotation(title: &str, place: Option<(&str, usize)>, message: &str) -> String {
+    let data = |text: &str| printable(text).replace('%', "%25");
+    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    let place = place.and_then(|(file, line)| Some(format!("file={},line={line},", property(&in_workspace(file)?))));
+    format!("::error {}title={}::{}\n", place.unwrap_or_default(), property(title), data(message))
+}
+
+fn in_workspace(file: &str) -> Option<String> {
+    let workspace = Path::new(&variable("GITHUB_WORKSPACE")?).canonicalize().ok()?;
+    Some(Path::new(file).canonicalize().ok()?.strip_prefix(workspace).ok()?.to_str()?.to_owned())
+}
+
+/// Keeps the runner from reading a manifest's text in the log as a command: `::name` at the start of a line, however
+/// indented, or `##[name]` anywhere.
+pub fn defuse(log: &str) -> Cow<'_, str> {
+    if !log.contains("::") && !log.contains("##[") {
+        return Cow::Borrowed(log);
+    }
+    let line = |line: &str| {
+        let line = line.replace("##[", r"##\[");
+        if line.trim_start().starts_with("::") { line.replacen("::", r"\::", 1) } else { line }
+    };
+    Cow::Owned(log.split_inclusive('\n').map(line).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_become_a_workflow_command() {
+        assert_eq!(defuse("a::b\n   ::add-mask::x\n+ ##[error]y\n"), "a::b\n   \\::add-mask::x\n+ ##\\[error]y\n");
+        assert_eq!(annotation("Role a:b,c", None, "50%\n::x"), "::error title=Role a%3Ab%2Cc::50%25\\n::x\n");
+    }
+}
