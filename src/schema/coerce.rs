@@ -13,6 +13,11 @@ pub(super) fn prune(object: &mut Value, root: &Node) -> Vec<String> {
     unknown
 }
 
+pub(super) fn prune_metadata(metadata: &mut Value, path: &Path, unknown: &mut Vec<String>) {
+    prune_at(metadata, Some(metadata::schema()), false, path, unknown);
+    metadata::drop_empty(metadata);
+}
+
 /// `preserved` is set for the items of a list that preserves unknown fields.
 fn prune_at(value: &mut Value, node: Option<&Node>, preserved: bool, path: &Path, unknown: &mut Vec<String>) {
     let preserved = preserved || node.is_some_and(|node| node.preserves_unknown);
@@ -33,8 +38,7 @@ fn prune_at(value: &mut Value, node: Option<&Node>, preserved: bool, path: &Path
                 match name.as_str() {
                     "apiVersion" | "kind" => return true,
                     "metadata" => {
-                        prune_at(value, Some(metadata::schema()), false, &path, unknown);
-                        metadata::drop_empty(value);
+                        prune_metadata(value, &path, unknown);
                         return true;
                     }
                     _ => {}

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::applied::Outline;
 use super::node::{Node, Shape, integer};
 use super::report::{Path, Report, Violation};
 use super::{cel, coerce, metadata, openapi};
@@ -66,7 +67,7 @@ impl Release {
     }
 
     pub fn checks_name_formats(self) -> bool {
-        self.0 >= 34
+        self.0 >= 35
     }
 
     pub fn checks_number_formats(self) -> bool {
@@ -134,21 +135,42 @@ fn root_of(version: &Value) -> Arc<Node> {
 }
 
 impl Version {
-    /// Predicts a write of the whole `object`: a create, or an update of `live`.
+    /// Predicts a create, or an update or patch of `live` that results in `object`.
     pub fn admit(&self, mut object: Value, live: Option<&Value>) -> Admission {
+        let unknown_fields = coerce::prune(&mut object, &self.root);
+        Admission { unknown_fields, ..self.write(object, live) }
+    }
+
+    /// Predicts a server-side apply whose merge with `live` results in `object`.
+    ///
+    /// An applied object is validated before it is pruned, so a null that another write would drop is refused.
+    pub fn admit_applied(&self, mut object: Value, live: Option<&Value>) -> Admission {
+        let Outline { unknown_fields, misfit } = Outline::trim(&mut object, &self.root);
+        let dropped = coerce::prune(&mut object.clone(), &self.root);
+        if let Some(metadata) = object.get_mut("metadata") {
+            coerce::prune_metadata(metadata, &Path::Root, &mut Vec::new());
+        }
+        let mut admission = Admission { unknown_fields, ..self.write(object, live) };
+        if admission.violations.is_empty() {
+            admission.violations.extend(misfit);
+        }
+        let notes = dropped.iter().take(10).map(|path| format!("{path} is not in the schema, and will be dropped"));
+        admission.warnings.extend(notes);
+        admission
+    }
+
+    fn write(&self, mut object: Value, live: Option<&Value>) -> Admission {
         let live = live.map(|live| self.read(live.clone()));
         let mut report = Report { violations: Vec::new(), warnings: self.notes.clone() };
-        let unknown_fields = coerce::prune(&mut object, &self.root);
         if coerce::default(&mut object, &self.root).is_err() {
             report.add(Violation::new("", "Too long: with its defaults, the object is larger than the server stores"));
         } else {
             self.keep_status(&mut object, live.as_ref());
             self.validate(&object, live.as_ref(), &mut report);
-        }
-        if report.violations.is_empty() {
+            coerce::prune(&mut object, &self.root);
             object = self.read(object);
         }
-        Admission { object, unknown_fields, violations: report.violations, warnings: report.warnings }
+        Admission { object, unknown_fields: Vec::new(), violations: report.violations, warnings: report.warnings }
     }
 
     /// A live object as the server will return it once this version's schema is in force: pruned and defaulted.

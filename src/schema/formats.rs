@@ -76,6 +76,7 @@ fn is_email(text: &str) -> bool {
         |text: &str| text.strip_prefix('[').and_then(|text| address_bits(text.strip_suffix(']')?)).is_some();
     is!(name, r#"^(?:[^<>\[\]:;@\\,"]|"(?:[^"\\]|\\.)*")*$"#)
         && address.rsplit_once('@').is_some_and(|(local, domain)| {
+            let (local, domain) = (local.trim_start(), domain.trim_start());
             (is_atoms(local) || is!(local, r#"^"(?:[^"\\]|\\.)+"$"#)) && (is_atoms(domain) || is_literal(domain))
         })
 }

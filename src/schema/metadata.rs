@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use super::crd::Release;
-use super::node::Node;
+use super::node::{Kind, Node};
 use super::report::{Path, Report, Violation};
-use super::{names, openapi};
+use super::{coerce, names, openapi};
 
 /// The schema of `metadata`, which no definition spells out.
 pub(super) fn schema() -> &'static Node {
@@ -36,6 +36,15 @@ pub(super) fn schema() -> &'static Node {
     &SCHEMA
 }
 
+/// The schema of a field, which for a resource includes the three that every resource has.
+pub(super) fn field_of<'a>(parent: &'a Node, name: &str) -> Option<&'a Node> {
+    match name {
+        "metadata" if parent.resource => Some(schema()),
+        "apiVersion" | "kind" if parent.resource => schema().field("name"),
+        _ => parent.field(name),
+    }
+}
+
 /// The server passes metadata through a struct, which keeps no empty field and reads a null label as empty.
 pub(super) fn drop_empty(metadata: &mut Value) {
     if metadata.is_null() {
@@ -43,7 +52,8 @@ pub(super) fn drop_empty(metadata: &mut Value) {
     }
     let Some(fields) = metadata.as_object_mut() else { return };
     let empty = [json!(""), json!([]), json!({})];
-    fields.retain(|name, value| !empty.contains(value) && (name != "generation" || *value != 0));
+    let has_type = |name: &str, value: &Value| schema().field(name).is_some_and(|node| node.kind == Kind::of(value));
+    fields.retain(|name, value| !(empty.contains(value) && has_type(name, value)));
     let entries = fields.values_mut().filter_map(Value::as_object_mut).flat_map(|map| map.values_mut());
     entries.filter(|value| value.is_null()).for_each(|value| *value = json!(""));
 }
@@ -55,9 +65,11 @@ pub(super) fn validate(value: &Value, node: &Node, path: &Path, report: &mut Rep
             if node.resource {
                 validate_type(value, path, report);
                 let name = if matches!(path, Path::Root) { names::dns_subdomain } else { names::path_segment };
-                value
-                    .get("metadata")
-                    .inspect(|value| validate_fields(value, name, &Path::Field(path, "metadata"), report));
+                if let Some(mut metadata) = value.get("metadata").cloned() {
+                    let path = Path::Field(path, "metadata");
+                    coerce::prune_metadata(&mut metadata, &path, &mut Vec::new());
+                    validate_fields(&metadata, name, &path, report);
+                }
             }
             for (name, value) in fields {
                 node.field(name).inspect(|child| validate(value, child, &node.path_of(path, name), report));

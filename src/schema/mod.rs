@@ -4,6 +4,7 @@
 //! steps in the server's order: prune, default, validate against the OpenAPI schema, run the CEL rules. Where the
 //! server departs from the OpenAPI or CEL specification, so does this module.
 
+mod applied;
 mod cel;
 mod coerce;
 mod crd;

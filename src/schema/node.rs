@@ -26,7 +26,7 @@ pub(super) struct Node {
     pub required: Vec<String>,
     pub allowed: Vec<Value>,
     pub pattern: Option<Pattern>,
-    /// Bounds on characters, items or properties, whichever the value has.
+    /// In characters.
     pub length: Bounds,
     pub item_count: Bounds,
     pub property_count: Bounds,
@@ -169,7 +169,7 @@ impl Kind {
             Self::Integer => "integer",
             Self::Number => "number",
             Self::Boolean => "boolean",
-            Self::IntOrString => "integer,string",
+            Self::IntOrString => "integer or string",
         }
     }
 
@@ -188,8 +188,9 @@ impl Kind {
 
 /// The value as an integer. The server reads `2.0` as 2.
 pub(super) fn integer(value: &Value) -> Option<i64> {
-    const EXACT: f64 = (1_u64 << 53) as f64;
-    value.as_i64().or_else(|| value.as_f64().filter(|n| n.fract() == 0.0 && n.abs() < EXACT).map(|n| n as i64))
+    value
+        .as_i64()
+        .or_else(|| value.as_f64().filter(|n| n.fract() == 0.0 && n.abs() < i64::MAX as f64).map(|n| n as i64))
 }
 
 /// A place in a schema. Descending never fails: an undeclared place merges maps by key and replaces lists.
@@ -211,10 +212,7 @@ pub enum Merging<'a> {
 
 impl<'a> Shape<'a> {
     pub fn field(self, name: &str) -> Self {
-        Self(self.0.and_then(|node| match name {
-            "metadata" if node.resource => Some(super::metadata::schema()),
-            _ => node.field(name),
-        }))
+        Self(self.0.and_then(|node| super::metadata::field_of(node, name)))
     }
 
     pub fn item(self) -> Self {

@@ -60,8 +60,7 @@ impl Validator<'_> {
             (wanted, found) => wanted == found,
         };
         if !fits {
-            let detail = format!("must be of type {}, not {}", node.kind.name().replace(',', " or "), found.name());
-            self.report.add(Violation::invalid(path, value, detail).blocking());
+            self.report.add(Violation::wrong_type(path, value, node.kind));
         }
     }
 
@@ -85,10 +84,13 @@ impl Validator<'_> {
         let limits = [(node.minimum, Ordering::Greater, "greater"), (node.maximum, Ordering::Less, "less")];
         for (limit, side, word) in limits {
             let Some(limit) = limit else { continue };
-            let order = whole.map_or_else(|| number.total_cmp(&limit.value), |whole| whole.cmp(&(limit.value as i64)));
+            // On amd64, Go turns a bound beyond the range of integers into the lowest one.
+            let cut = if limit.value < i64::MAX as f64 { limit.value as i64 } else { i64::MIN };
+            let order = whole.map_or_else(|| number.total_cmp(&limit.value), |whole| whole.cmp(&cut));
             if order != side && (limit.exclusive || order.is_ne()) {
                 let or_equal = if limit.exclusive { "" } else { " or equal to" };
-                self.invalid(path, value, format_args!("should be {word} than{or_equal} {}", limit.value));
+                let bound = if whole.is_some() { cut.to_string() } else { limit.value.to_string() };
+                self.invalid(path, value, format_args!("should be {word} than{or_equal} {bound}"));
             }
         }
         if let Some(factor) = node.multiple_of {

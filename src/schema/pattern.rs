@@ -64,9 +64,16 @@ fn translate(source: &str) -> Option<String> {
             '\\' => rest.escape()?.write(&mut out),
             '[' => rest.class(&mut out)?,
             '{' => match rest.repetition() {
-                Some(counts) => out.push_str(&format!("{{{counts}}}")),
+                Some(counts) => {
+                    counts
+                        .split(',')
+                        .all(|count| count.is_empty() || count.parse::<u16>().is_ok_and(|count| count <= 1000))
+                        .then_some(())?;
+                    rest.end_repetition(&format!("{{{counts}}}"), &mut out)?;
+                }
                 None => out.push_str("\\{"),
             },
+            '*' | '+' | '?' => rest.end_repetition(&c.to_string(), &mut out)?,
             // Go allows names that the crate does not, and nothing here reads a group.
             '(' if rest.skip("?P<") || rest.skip("?<") => {
                 rest.until(">").filter(|name| name.chars().all(|c| c == '_' || c.is_ascii_alphanumeric()))?;
@@ -101,9 +108,21 @@ impl<'a> Cursor<'a> {
     /// After `{`: the `n`, `n,` or `n,m` of a repetition.
     fn repetition(&mut self) -> Option<&'a str> {
         let (counts, rest) = self.0.split_at_checked(self.0.find(|c: char| c != ',' && !c.is_ascii_digit())?)?;
-        let valid = counts.starts_with(|c: char| c.is_ascii_digit()) && counts.matches(',').count() <= 1;
+        let valid = counts.starts_with(|c: char| c.is_ascii_digit())
+            && counts.matches(',').count() <= 1
+            && counts.split(',').all(|count| count == "0" || !count.starts_with('0'));
         self.0 = rest.strip_prefix('}').filter(|_| valid)?;
         Some(counts)
+    }
+
+    /// Writes a repetition, which Go does not allow to be repeated itself.
+    fn end_repetition(&mut self, operator: &str, out: &mut String) -> Option<()> {
+        out.push_str(operator);
+        if self.skip("?") {
+            out.push('?');
+        }
+        let counted = self.0.strip_prefix('{').and_then(|rest| Cursor(rest).repetition());
+        (counted.is_none() && !self.0.starts_with(['*', '+', '?'])).then_some(())
     }
 
     /// After a backslash.

@@ -4,6 +4,8 @@ use std::fmt::{self, Display};
 
 use serde_json::Value;
 
+use super::node::Kind;
+
 /// One cause of a refusal, like an entry of a `Status`'s `details.causes`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Violation {
@@ -27,6 +29,12 @@ impl Violation {
             Value::Object(_) | Value::Array(_) => Self::new(field, format_args!("Invalid value: {detail}")),
             _ => Self::new(field, format_args!("Invalid value: {}: {detail}", quote(value))),
         }
+    }
+
+    pub(super) fn wrong_type(field: impl Display, value: &Value, wanted: Kind) -> Self {
+        let advice = if value.is_null() { "; give it a value or leave it out" } else { "" };
+        let detail = format!("must be of type {}, not {}{advice}", wanted.name(), Kind::of(value).name());
+        Self::invalid(field, value, detail).blocking()
     }
 
     pub(super) fn required(field: impl Display) -> Self {

@@ -1,6 +1,7 @@
 //! URLs, read as Go reads them. The `url` crate follows the browsers' rules, which accept and normalise far more.
 
 use std::collections::BTreeMap;
+use std::net::Ipv6Addr;
 
 use super::pattern::fixed;
 
@@ -93,9 +94,10 @@ fn is_port(text: &str) -> bool {
 
 fn is_host(host: &str) -> bool {
     let port_is_valid = match host.strip_prefix('[') {
-        Some(rest) => rest
-            .rsplit_once(']')
-            .is_some_and(|(_, port)| port.is_empty() || port.strip_prefix(':').is_some_and(is_port)),
+        Some(rest) => rest.rsplit_once(']').is_some_and(|(address, port)| {
+            let address = address.split_once("%25").map_or(address, |(address, _zone)| address);
+            address.parse::<Ipv6Addr>().is_ok() && (port.is_empty() || port.strip_prefix(':').is_some_and(is_port))
+        }),
         None => host.rsplit_once(':').is_none_or(|(_, port)| is_port(port)),
     };
     let allowed = |c: char| !c.is_ascii() || c.is_ascii_alphanumeric() || "-_.~!$&'()*+,;=:[]<>\"%".contains(c);

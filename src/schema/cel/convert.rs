@@ -50,7 +50,7 @@ pub(super) fn scalar_text(value: &Val) -> Option<String> {
         Val::Int(number) => number.to_string(),
         Val::Uint(number) => number.to_string(),
         Val::Double(number) if number.is_infinite() => if *number > 0.0 { "+Inf" } else { "-Inf" }.to_owned(),
-        Val::Double(number) if number.is_nan() || *number == 0.0 || (1e-4..1e21).contains(&number.abs()) => {
+        Val::Double(number) if number.is_nan() || *number == 0.0 || (1e-4..1e6).contains(&number.abs()) => {
             number.to_string()
         }
         Val::Double(number) => go_exponent(&format!("{number:e}")),

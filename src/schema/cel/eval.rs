@@ -55,7 +55,7 @@ impl<'a> Evaluator<'a, '_> {
         self.budget.spend(1)?;
         match &expression.expr {
             Expr::Literal(literal) => self.literal(literal),
-            Expr::Ident(name) => match self.variable(name) {
+            Expr::Ident(name) => match self.variable(name.trim_start_matches('.')) {
                 Some(value) => value.clone(),
                 None if among(TYPES, name) => Ok(Val::Type(name)),
                 None => Err(Fault::Undecided(format!("{name} is not known"))),

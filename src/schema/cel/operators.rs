@@ -11,6 +11,11 @@ use crate::schema::node::ListType;
 
 /// Applies an operator, or `size`. `None` for any other function.
 pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], budget: &Budget) -> Option<Outcome<'a>> {
+    if let [a, b] = arguments
+        && let Some(typed) = with_typed_zero(a, b)
+    {
+        return call(name, &typed, budget);
+    }
     let ordered = |a: &Val, b, test: fn(Ordering) -> bool| a.compare(b, budget).map(|order| Val::Bool(test(order)));
     Some(match (name, arguments) {
         (op::EQUALS, [a, b]) => a.equals(b, budget).map(Val::Bool),
@@ -36,6 +41,21 @@ pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], budget: &Budget) -> Op
         (op::LOGICAL_NOT | op::NEGATE | "size", _) => Err(no_overload()),
         _ => return None,
     })
+}
+
+/// The sum of an empty list is a zero of the items' type, which only the other operand reveals.
+fn with_typed_zero<'a>(left: &Val<'a>, right: &Val<'a>) -> Option<[Val<'a>; 2]> {
+    let zero = |like: &Val| match like {
+        Val::Uint(_) => Some(Val::Uint(0)),
+        Val::Double(_) => Some(Val::Double(0.0)),
+        Val::Duration(_) => Some(Val::Duration(0)),
+        _ => None,
+    };
+    match (left, right) {
+        (Val::Int(0), _) => Some([zero(right)?, right.clone()]),
+        (_, Val::Int(0)) => Some([left.clone(), zero(left)?]),
+        _ => None,
+    }
 }
 
 /// `||` if `decisive` is true, else `&&`. Either side decides, whatever fault the other has.

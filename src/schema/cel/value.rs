@@ -155,7 +155,8 @@ impl<'a> Val<'a> {
             }
             (Self::Object(fields, node), Self::String(key)) => {
                 let name = unescape(key);
-                let field = fields.get(&name).filter(|value| !value.is_null() && schema_of(&name, node).is_some());
+                let field =
+                    fields.get(&name).filter(|value| !value.is_null() && metadata::field_of(node, &name).is_some());
                 field.map(|value| read(&name, value, node, budget)).transpose()
             }
             (Self::Map(entries), _) => {
@@ -209,16 +210,8 @@ impl<'a> Val<'a> {
     }
 }
 
-fn schema_of<'a>(name: &str, parent: &'a Node) -> Option<&'a Node> {
-    match name {
-        "metadata" if parent.resource => Some(metadata::schema()),
-        "apiVersion" | "kind" if parent.resource => metadata::schema().field("name"),
-        _ => parent.field(name),
-    }
-}
-
 fn read<'a>(name: &str, value: &'a Value, parent: &'a Node, budget: &Budget) -> Outcome<'a> {
-    let typed = schema_of(name, parent).map_or(Ok(Val::Opaque(value)), |node| Val::typed(value, node))?;
+    let typed = metadata::field_of(parent, name).map_or(Ok(Val::Opaque(value)), |node| Val::typed(value, node))?;
     // Typing copies a string, and goes through a list and the lists within it.
     fn copied(value: &Val) -> usize {
         match value {
