@@ -3,10 +3,12 @@
 //! It differs from pruning and validation: it covers `status` too, it forgives nothing for being unchanged, and it
 //! takes any field where the schema lists none.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::metadata;
-use super::node::{Additional, Kind, ListType, Node};
+use super::node::{Additional, Kind, Node};
 use super::report::{Path, Violation};
 
 #[derive(Default)]
@@ -42,10 +44,12 @@ impl Outline {
                 });
             }
             (Value::Array(items), Kind::Array) => {
+                let mut seen = HashSet::new();
                 for (index, item) in items.iter_mut().enumerate() {
                     let path = Path::Index(path, index);
-                    if item.is_null() && !matches!(node.list, ListType::Atomic) {
-                        self.misfit.get_or_insert_with(|| Violation::invalid(path, item, "must not be null"));
+                    if node.identity(item).is_some_and(|identity| item.is_null() || !seen.insert(identity)) {
+                        self.misfit
+                            .get_or_insert_with(|| Violation::invalid(path, item, "must be unique and not null"));
                     }
                     node.items.as_ref().inspect(|node| self.visit(item, node, open, &path));
                 }

@@ -148,6 +148,16 @@ impl Node {
         self.properties.get(name).or_else(|| self.values())
     }
 
+    /// What must be unique about an item of this list, if anything.
+    pub fn identity(&self, item: &Value) -> Option<Value> {
+        let part = |key: &String| item.get(key).or_else(|| self.items.as_ref()?.field(key)?.default.as_ref()).cloned();
+        match &self.list {
+            ListType::Atomic => None,
+            ListType::Set => Some(item.clone()),
+            ListType::Keyed(keys) => Some(keys.iter().filter_map(|key| Some((key, part(key)?))).collect()),
+        }
+    }
+
     /// The place of a field: `.name` in an object, `[name]` in a map.
     pub fn path_of<'a>(&self, parent: &'a Path<'a>, name: &'a str) -> Path<'a> {
         if self.values().is_some() { Path::Key(parent, name) } else { Path::Field(parent, name) }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::crd::Release;
 use super::formats;
-use super::node::{Additional, Bounds, Kind, ListType, Node, integer};
+use super::node::{Additional, Bounds, Kind, Node, integer};
 use super::ratchet::{OldItems, unchanged};
 use super::report::{Path, Report, Violation, quote};
 
@@ -218,14 +218,8 @@ pub(super) fn validate_uniqueness(value: &Value, node: &Node, path: &Path, repor
             let mut seen = HashSet::new();
             for (index, item) in items.iter().enumerate() {
                 let path = Path::Index(path, index);
-                let identity = match &node.list {
-                    ListType::Atomic => None,
-                    ListType::Set => Some(item.clone()),
-                    ListType::Keyed(keys) => {
-                        Some(keys.iter().filter_map(|key| Some((key, item.get(key)?.clone()))).collect())
-                    }
-                };
-                if let Some(repeated) = identity.and_then(|identity| seen.replace(identity)) {
+
+                if let Some(repeated) = node.identity(item).and_then(|identity| seen.replace(identity)) {
                     report.add(Violation::new(path, format!("Duplicate value: {}", quote(&repeated))));
                 }
                 node.items.as_ref().inspect(|node| validate_uniqueness(item, node, &path, report));

@@ -102,10 +102,11 @@ fn search<'a>(text: &str, part: &str, from: i64, backwards: bool) -> Outcome<'a>
 }
 
 fn quote(text: &str) -> String {
-    let escape = |c| match "\x07\x08\x0c\n\r\t\x0b\\\"".chars().zip("abfnrtv\\\"".chars()).find(|(raw, _)| *raw == c) {
-        Some((_, letter)) => format!("\\{letter}"),
-        None => c.to_string(),
-    };
+    let escape =
+        |c: char| match "\x07\x08\x0c\n\r\t\x0b\\\"".chars().zip("abfnrtv\\\"".chars()).find(|(raw, _)| *raw == c) {
+            Some((_, letter)) => format!("\\{letter}"),
+            None => c.to_string(),
+        };
     format!("\"{}\"", text.chars().map(escape).collect::<String>())
 }
 
