@@ -2,10 +2,16 @@
 
 mod actor;
 mod bodies;
+mod ci;
 mod grant;
+mod issuer;
+mod oidc;
 mod settings;
 
 pub use actor::{Actor, ActorKind};
 pub use bodies::{Access, CreatedToken, NewSignInLink, NewToken, SignInLink, TokenInfo, Whoami};
+pub use ci::{CiSystems, is_jwt};
 pub use grant::{Grant, Role};
-pub use settings::{CiKind, CiRule, CiSettings, IssuerUrl, OidcSettings, PeopleRule};
+pub use issuer::AuthError;
+pub use oidc::{Attempt, Callback, Provider};
+pub use settings::{CiKind, CiRule, CiSettings, OidcSettings};

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use url::{Host, Url};
 
-use super::{Grant, Role};
+use super::{Actor, ActorKind, Grant, Role};
 use crate::keyring::Secret;
 use crate::plan::policy::Names;
 use crate::plan::words;
@@ -104,7 +104,17 @@ pub struct PeopleRule {
 }
 
 impl OidcSettings {
-    pub fn grants(&self, name: &str, groups: &[String]) -> Vec<Grant> {
+    /// Subjects are unique only within an issuer, and the issuer can be replaced.
+    pub(super) fn person_key(&self, subject: &str) -> String {
+        format!("{} {subject}", self.issuer.as_str())
+    }
+
+    /// None for a person whom another issuer vouched for.
+    pub fn grants(&self, person: &Actor) -> Vec<Grant> {
+        if !person.id.starts_with(&format!("{}:{}", ActorKind::Person, self.person_key(""))) {
+            return Vec::new();
+        }
+        let Actor { name, groups, .. } = person;
         let applies = |rule: &&PeopleRule| {
             rule.users.iter().any(|user| user.eq_ignore_ascii_case(name))
                 || rule.groups.iter().any(|group| groups.contains(group))
@@ -137,6 +147,12 @@ pub struct CiSettings {
 }
 
 impl CiSettings {
+    /// `github` or `gitlab` for the public services, else the issuer without its scheme.
+    pub(super) fn short_name(&self) -> &str {
+        let own = self.issuer.as_ref().and_then(|issuer| issuer.as_str().split_once("://"));
+        own.map_or(self.kind.as_str(), |(_, rest)| rest)
+    }
+
     pub fn issuer(&self) -> &str {
         let public = match self.kind {
             CiKind::Github => "https://token.actions.githubusercontent.com",

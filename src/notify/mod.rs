@@ -1,14 +1,19 @@
 //! Tells other systems about plans, by webhook.
 
+mod courier;
+mod message;
+
 use serde::Deserialize;
 
 use crate::keyring::Secret;
 use crate::plan::policy::Names;
 use crate::plan::words;
+pub use courier::{ATTEMPT_TIMEOUT, Courier};
+pub use message::body;
 
 words! {
-    /// `decided` is approved or rejected. `ended` is the end of an execution, however it went.
-    pub enum Event {
+    /// `decided` is approved or rejected. `ended` is the end of an execution, a cancellation or an expiry.
+    pub enum Occasion {
         AwaitingApproval = "awaitingApproval",
         Decided = "decided",
         Ended = "ended",
@@ -37,13 +42,13 @@ pub struct Receiver {
     /// Signs each delivery.
     pub secret: Option<Secret>,
     #[serde(default = "every_event")]
-    pub events: Vec<Event>,
+    pub events: Vec<Occasion>,
     #[serde(default)]
     pub clusters: Names,
     #[serde(default)]
     pub namespaces: Names,
 }
 
-fn every_event() -> Vec<Event> {
-    Event::ALL.to_vec()
+fn every_event() -> Vec<Occasion> {
+    Occasion::ALL.to_vec()
 }

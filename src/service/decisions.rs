@@ -53,7 +53,7 @@ impl Service {
             self.apply_policy(&mut tx, &mut record).await?;
         } else {
             save(&mut tx, &mut record, PlanState::Rejected).await?;
-            self.notify(&mut tx, Occasion::Decided, &self.header(&record)).await?;
+            self.notify(&mut tx, Occasion::Decided, &record).await?;
         }
         once.remember(&mut tx, &approval).await?;
         self.publish(tx, id).await?;
@@ -72,7 +72,7 @@ impl Service {
             tx.audit(&system.name, "plan.approved", Some(&record.header.id), reason).await?;
         }
         save(tx, record, PlanState::Approved).await?;
-        self.notify(tx, Occasion::Decided, &self.header(record)).await?;
+        self.notify(tx, Occasion::Decided, record).await?;
         if assessment.execute_on_approval {
             self.queue_execution(tx, record, &system).await?;
         }
@@ -94,7 +94,7 @@ impl Service {
                 tx.drop_job(id).await?;
                 save(&mut tx, &mut record, PlanState::Cancelled).await?;
                 tx.audit(&actor.name, "plan.cancelled", Some(id), "").await?;
-                self.notify(&mut tx, Occasion::Ended, &self.header(&record)).await?;
+                self.notify(&mut tx, Occasion::Ended, &record).await?;
             }
             once.remember(&mut tx, &()).await?;
             self.publish(tx, id).await?;

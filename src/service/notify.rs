@@ -1,22 +1,107 @@
-//! Notifications, queued with the act that causes them and delivered from the outbox.
+//! Notifications, queued with the act that causes them and delivered from the outbox, at least once.
 
-use super::{Service, ServiceError};
-use crate::plan::PlanHeader;
-use crate::store::Tx;
+use std::time::Duration;
 
-#[derive(Debug, Clone, Copy)]
-pub enum Occasion {
-    AwaitingApproval,
-    Decided,
-    Ended,
-    Drifted,
-}
+use futures::future::join_all;
+
+use super::{Service, ServiceError, new_id};
+use crate::auth::Actor;
+pub use crate::notify::Occasion;
+use crate::notify::{ATTEMPT_TIMEOUT, Courier, Receiver, body};
+use crate::plan::Time;
+use crate::store::{Letter, PlanRecord, Tx};
+
+const POLL: Duration = Duration::from_millis(500);
+/// How many deliveries to one receiver are under way at once.
+const BATCH: usize = 8;
+/// Outlasts an attempt, so that only a replica that died loses its claim.
+const CLAIM: Duration = ATTEMPT_TIMEOUT.saturating_add(Duration::from_secs(5));
+const GIVE_UP_AFTER: Duration = Duration::from_secs(3 * 24 * 3600);
+const SWEEP: Duration = Duration::from_secs(3600);
 
 impl Service {
-    pub(super) async fn notify(&self, _tx: &mut Tx, _on: Occasion, _plan: &PlanHeader) -> Result<(), ServiceError> {
+    pub(super) async fn notify(&self, tx: &mut Tx, on: Occasion, record: &PlanRecord) -> Result<(), ServiceError> {
+        let (plan, reach) = (&record.header, &record.reach);
+        let wants = |receiver: &&Receiver| {
+            receiver.events.contains(&on)
+                && receiver.clusters.matches(&plan.cluster)
+                && (receiver.namespaces.is_unrestricted()
+                    || reach.namespaces.iter().any(|namespace| receiver.namespaces.matches(namespace)))
+        };
+        for receiver in self.config.notifications.iter().filter(wants) {
+            let body = body(receiver.format, on, &self.header(record)).to_string();
+            let letter =
+                Letter { id: new_id(), receiver: receiver.name.clone(), plan_id: plan.id.clone(), body, attempts: 0 };
+            tx.post_letter(&letter).await?;
+        }
         Ok(())
     }
 
-    /// Runs until it is dropped.
-    pub(super) async fn deliver_notifications(&self) {}
+    /// Runs until it is dropped. Each receiver has its own loop, so that a slow one holds up no other.
+    pub(super) async fn deliver_notifications(&self) {
+        let deliveries = join_all(self.config.notifications.iter().map(|receiver| self.serve_receiver(receiver)));
+        let sweeps = async {
+            loop {
+                // Not at start-up: after a long stop, what waited gets its chance first.
+                tokio::time::sleep(SWEEP).await;
+                if let Err(error) = self.abandon_old_letters().await {
+                    tracing::warn!(%error, "cannot clear old notifications");
+                }
+            }
+        };
+        tokio::join!(deliveries, sweeps);
+    }
+
+    async fn serve_receiver(&self, receiver: &Receiver) {
+        let courier = match Courier::new() {
+            Ok(courier) => courier,
+            Err(error) => return tracing::error!(receiver = receiver.name, %error, "cannot deliver notifications"),
+        };
+        loop {
+            match self.deliver_due(&courier, receiver).await {
+                Ok(0) => tokio::time::sleep(POLL).await,
+                Ok(_) => {}
+                Err(error) => {
+                    tracing::warn!(receiver = receiver.name, %error, "cannot use the outbox");
+                    tokio::time::sleep(10 * POLL).await;
+                }
+            }
+        }
+    }
+
+    /// How many it tried.
+    async fn deliver_due(&self, courier: &Courier, receiver: &Receiver) -> Result<usize, ServiceError> {
+        let due = self.store.due_letters(&receiver.name, BATCH).await?;
+        let tried = due.len();
+        let attempts = join_all(due.into_iter().map(|letter| self.attempt(courier, receiver, letter))).await;
+        attempts.into_iter().collect::<Result<(), _>>().map(|()| tried)
+    }
+
+    async fn attempt(&self, courier: &Courier, receiver: &Receiver, letter: Letter) -> Result<(), ServiceError> {
+        let mut tx = self.store.begin().await?;
+        if !tx.claim_letter(&letter, Time::now() + CLAIM).await? {
+            return Ok(());
+        }
+        tx.commit().await?;
+        let delivered = courier.deliver(receiver, &letter.id, &letter.body).await;
+        let mut tx = self.store.begin().await?;
+        match delivered {
+            Ok(()) => tx.delete_letter(&letter).await?,
+            Err(error) => {
+                let (plan, pause) = (&letter.plan_id, error.pause(letter.attempts));
+                tracing::warn!(receiver = receiver.name, plan, %error, retry_in = pause.as_secs(), "a notification failed");
+                tx.postpone_letter(&letter, Time::now() + pause).await?;
+            }
+        }
+        Ok(tx.commit().await?)
+    }
+
+    async fn abandon_old_letters(&self) -> Result<(), ServiceError> {
+        let mut tx = self.store.begin().await?;
+        for letter in tx.abandon_letters(Time::now() - GIVE_UP_AFTER).await? {
+            let detail = format!("to {}, after {} attempts", letter.receiver, letter.attempts);
+            tx.audit(&Actor::system().name, "notification.abandoned", Some(&letter.plan_id), &detail).await?;
+        }
+        Ok(tx.commit().await?)
+    }
 }

@@ -109,7 +109,7 @@ impl Service {
         if drift.plan_id.as_ref() == Some(&id) {
             self.insert_plan(&mut tx, &record, inputs).await?;
             self.settle(&mut tx, &mut record, worked).await?;
-            self.notify(&mut tx, Occasion::Drifted, &self.header(&record)).await?;
+            self.notify(&mut tx, Occasion::Drifted, &record).await?;
         }
         self.publish(tx, &id).await?;
         Ok(drift)

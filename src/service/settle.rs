@@ -63,7 +63,7 @@ impl Service {
             tx.insert_locks(&record.header.id, &worked.locks).await?;
             self.apply_policy(tx, record).await?;
             if record.header.state == PlanState::Pending {
-                self.notify(tx, Occasion::AwaitingApproval, &self.header(record)).await?;
+                self.notify(tx, Occasion::AwaitingApproval, record).await?;
             }
         } else {
             save(tx, record, record.header.state).await?;

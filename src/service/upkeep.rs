@@ -40,7 +40,7 @@ impl Service {
             if record.header.state != PlanState::Expired && state_of(&record.header) == PlanState::Expired {
                 save(&mut tx, &mut record, PlanState::Expired).await?;
                 tx.audit(&Actor::system().name, "plan.expired", Some(&id), "").await?;
-                self.notify(&mut tx, Occasion::Ended, &self.header(&record)).await?;
+                self.notify(&mut tx, Occasion::Ended, &record).await?;
                 self.publish(tx, &id).await?;
             }
         }

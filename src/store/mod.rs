@@ -25,8 +25,11 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 pub use idempotency::{Recalled, RequestKey};
 pub use jobs::{Held, Job, JobKind, Lease};
 pub use open::{Location, OpenError};
+pub use outbox::Letter;
 pub use plans::{Part, PlanRecord, Reach, SealedPart};
 pub use sealed::Sealer;
+pub use sessions::SignedIn;
+pub use tokens::{TokenKind, TokenRecord, TokenTerms};
 
 use crate::plan::Time;
 

@@ -12,7 +12,7 @@ use std::num::NonZeroUsize;
 use serde::Deserialize;
 
 use super::{Action, CiOrigin, Need, RiskCount, RiskKind, Summary};
-pub use names::{Names, NamesError};
+pub use names::{Names, matches};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]

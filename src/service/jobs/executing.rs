@@ -75,7 +75,7 @@ impl Service {
         let counts: Vec<String> = counts.map(|(count, result)| format!("{count} {result}")).collect();
         tx.audit(&execution.requested_by, &format!("execution.{state}"), Some(&job.plan_id), &counts.join(", "))
             .await?;
-        self.notify(&mut tx, Occasion::Ended, &self.header(&record)).await?;
+        self.notify(&mut tx, Occasion::Ended, &record).await?;
         self.publish(tx, &job.plan_id).await?;
 
         let cluster = &record.header.cluster;

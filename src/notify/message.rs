@@ -1,0 +1,75 @@
+//! What a receiver is sent.
+
+use serde_json::{Value, json};
+
+use super::{Format, Occasion};
+use crate::plan::{Action, Decision, PlanHeader, PlanState};
+
+const MAX_QUOTED_CHARS: usize = 200;
+
+/// The plan's header only: no object, diff or value leaves this way.
+pub fn body(format: Format, occasion: Occasion, plan: &PlanHeader) -> Value {
+    match format {
+        Format::Json => json!({"event": occasion, "at": plan.updated_at, "plan": plan}),
+        Format::Slack => json!({"text": slack_text(occasion, plan), "unfurl_links": false}),
+    }
+}
+
+fn slack_text(occasion: Occasion, plan: &PlanHeader) -> String {
+    let happened = match (occasion, plan.state) {
+        (Occasion::Drifted, _) => "Drift found".to_owned(),
+        (Occasion::AwaitingApproval, _) => "Plan awaits approval".to_owned(),
+        (_, PlanState::Stale) => "Plan went stale".to_owned(),
+        (_, state) => format!("Plan {state}"),
+    };
+    let title = plan.title.as_ref().or(plan.set.as_ref()).unwrap_or(&plan.id);
+    let mut lines = vec![format!("<{}|{happened}>: {}", plan.url, quoted(title))];
+
+    let counts = Action::ALL.iter().map(|&action| (plan.summary.count(action), action)).filter(|(count, _)| *count > 0);
+    let counts: Vec<_> = counts.map(|(count, action)| format!("{count} {action}")).collect();
+    let place = format!("By {} for cluster {}", quoted(&plan.author), quoted(&plan.cluster));
+    lines.push(if counts.is_empty() { place } else { format!("{place}: {}", counts.join(", ")) });
+    if !plan.risks.is_empty() {
+        let risks: Vec<_> = plan.risks.iter().map(|risk| format!("{} ({})", risk.kind.label(), risk.count)).collect();
+        lines.push(format!("Risks: {}", risks.join(", ")));
+    }
+    lines.extend(plan.needs.iter().map(|need| format!("Needs {}", escaped(&need.message))));
+    if let (Occasion::Decided, Some(last)) = (occasion, plan.approvals.last()) {
+        let verb = if last.decision == Decision::Approved { "Approved" } else { "Rejected" };
+        let comment = last.comment.as_ref().map(|comment| format!(": {}", quoted(comment))).unwrap_or_default();
+        lines.push(format!("{verb} by {}{comment}", quoted(&last.by)));
+    }
+    lines.join("\n")
+}
+
+/// As one line of inline code, where a user's text can neither mention anyone nor pose as a link.
+fn quoted(text: &str) -> String {
+    let shown = text.chars().take(MAX_QUOTED_CHARS).map(|c| match c {
+        '`' => '\'',
+        c if c.is_control() || c.is_whitespace() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') => {
+            ' '
+        }
+        c => c,
+    });
+    let cut = text.chars().nth(MAX_QUOTED_CHARS).map(|_| '…');
+    match escaped(shown.chain(cut).collect::<String>().trim()) {
+        blank if blank.is_empty() => "(blank)".to_owned(),
+        shown => format!("`{shown}`"),
+    }
+}
+
+fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_users_text_stays_inside_one_code_span() {
+        assert_eq!(quoted("a`\n<!channel> & <https://x|y>"), "`a' &lt;!channel&gt; &amp; &lt;https://x|y&gt;`");
+        assert_eq!(quoted(" \u{202e}\n"), "(blank)");
+        assert_eq!(quoted(&"é".repeat(201)), format!("`{}…`", "é".repeat(200)));
+    }
+}
