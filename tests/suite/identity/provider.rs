@@ -91,7 +91,10 @@ impl Provider {
 
     /// The `oidc` setting, with these rules.
     pub fn oidc_config(&self, rules: &str) -> String {
-        format!("oidc: {{issuer: '{}', clientId: kubeplan, clientSecret: {CLIENT_SECRET:?}, rules: {rules}}}\n", self.url())
+        format!(
+            "oidc: {{issuer: '{}', clientId: kubeplan, clientSecret: {CLIENT_SECRET:?}, rules: {rules}}}\n",
+            self.url()
+        )
     }
 
     /// The `ci` setting for `github` or `gitlab`, with these rules.
@@ -220,8 +223,7 @@ async fn token(State(shared): State<Shared>, headers: HeaderMap, Form(form): For
     }) else {
         return refuse("invalid_grant");
     };
-    let standard =
-        json!({"iss": provider.url, "aud": asked["client_id"], "iat": now(), "exp": now() + 3600, "nonce": asked["nonce"]});
+    let standard = json!({"iss": provider.url, "aud": asked["client_id"], "iat": now(), "exp": now() + 3600, "nonce": asked["nonce"]});
     let id_token = provider.sign(&merged(standard, &person));
     Json(json!({"token_type": "Bearer", "access_token": "access", "id_token": id_token})).into_response()
 }
