@@ -1,0 +1,73 @@
+# kubeplan serve --config config.yaml
+# Every setting is optional. docs/configuration.md lists them all.
+
+publicUrl: https://kubeplan.example.com
+trustedProxies: [10.0.0.0/8]
+
+clusters:
+  - name: staging # no kubeconfig: KUBECONFIG's current context, else the in-cluster account
+  - name: production
+    kubeconfig: production.kubeconfig
+    impersonate: true # Kubernetes RBAC decides what each author may change
+
+plans:
+  expireAfter: 3d
+  retention: 180d
+  driftInterval: 1h
+
+# People.
+oidc:
+  issuer: https://id.example.com
+  clientId: kubeplan
+  clientSecret: {env: OIDC_CLIENT_SECRET}
+  scopes: [profile, email, groups]
+  rules:
+    - groups: [platform]
+      roles: [admin]
+    - groups: [shop-team]
+      roles: [planner, approver]
+      namespaces: [shop, preview-*]
+
+# CI jobs: any job of the repository can plan, and only its main branch can execute.
+ci:
+  - kind: github
+    rules:
+      - claims: {repository: acme/shop}
+        roles: [planner]
+        namespaces: [shop, preview-*]
+      - claims: {repository: acme/shop, ref: refs/heads/main, event_name: push}
+        roles: [executor]
+        namespaces: [shop]
+
+# One person's names, so that they cannot approve what their own CI job planned.
+aliases:
+  - [author@example.com, author-on-github]
+
+policy:
+  require:
+    - name: production
+      clusters: [production]
+      approvals: 2
+    - name: dangerous
+      risks: [dataLoss, privileged, widerRbac]
+      approvals: 1
+      groups: [platform]
+  autoApprove:
+    - clusters: [staging]
+      namespaces: [preview-*]
+      repositories: [acme/shop]
+      allowRisks: [podsRestart]
+  executeOnApproval:
+    - clusters: [staging]
+      namespaces: [preview-*]
+
+notifications:
+  - name: chat
+    format: slack
+    url: {env: SLACK_WEBHOOK_URL}
+    events: [awaitingApproval, drifted]
+    clusters: [production]
+  - name: deployments
+    url: https://deployments.example.com/kubeplan
+    secret: {env: WEBHOOK_SECRET}
+    events: [ended]
