@@ -90,7 +90,8 @@ fn a_secret_in_the_wrong_place_is_not_repeated() {
         for secret in ["s3cr3t/S3CR3T", "s3cr3t`s3cr3t\"s3cr3t"] {
             let values = ["S", "[S]", "{S}", "{env: S}", "{file: /S}", "\"S", "*S", "!S x", "!!int S", "S: S"];
             let keys = [format!("{indent}{secret}: 1"), format!("{indent}{secret}: 1\n{indent}{secret}: 1")];
-            for changed in values.map(|value| format!("{key}: {}", value.replace('S', secret))).into_iter().chain(keys) {
+            for changed in values.map(|value| format!("{key}: {}", value.replace('S', secret))).into_iter().chain(keys)
+            {
                 let text = [&lines[..at], &[&changed], &lines[at + 1..]].concat().join("\n");
                 let error = parse(&text).err().unwrap_or_default();
                 assert!(!error.contains("s3cr3t"), "{changed}\n=> {error}");
