@@ -1,0 +1,153 @@
+//! Webhooks, to a receiver on loopback.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
+use axum::Router;
+use axum::http::{HeaderMap, StatusCode, Uri};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use ring::hmac;
+use serde_json::{Value, json};
+
+use super::loopback::Loopback;
+use crate::harness::*;
+
+const SECRET: &str = "the-webhook-secret";
+
+#[derive(Clone, Debug)]
+struct Delivery {
+    path: String,
+    headers: HeaderMap,
+    body: String,
+    status: u16,
+}
+
+impl Delivery {
+    fn header(&self, name: &str) -> &str {
+        self.headers[name].to_str().unwrap()
+    }
+
+    fn json(&self) -> Value {
+        serde_json::from_str(&self.body).unwrap()
+    }
+
+    /// `event state`, once the signature has been checked.
+    fn verified(&self) -> String {
+        let signed = format!("{}.{}.{}", self.header("webhook-id"), self.header("webhook-timestamp"), self.body);
+        let signature = BASE64_STANDARD.decode(self.header("webhook-signature").strip_prefix("v1,").unwrap()).unwrap();
+        hmac::verify(&hmac::Key::new(hmac::HMAC_SHA256, SECRET.as_bytes()), signed.as_bytes(), &signature).unwrap();
+        format!("{} {}", self.json()["event"].as_str().unwrap(), self.json()["plan"]["state"].as_str().unwrap())
+    }
+}
+
+struct Receiver {
+    server: Loopback,
+    /// The status that it answers with, and what it has been sent.
+    state: Arc<Mutex<(u16, Vec<Delivery>)>>,
+}
+
+impl Receiver {
+    fn start(status: u16) -> Self {
+        let state = Arc::new(Mutex::new((status, Vec::new())));
+        let shared = state.clone();
+        let receive = move |uri: Uri, headers: HeaderMap, body: String| async move {
+            let (status, deliveries) = &mut *shared.lock().unwrap();
+            deliveries.push(Delivery { path: uri.path().to_owned(), headers, body, status: *status });
+            (StatusCode::from_u16(*status).unwrap(), [("location", "/moved")])
+        };
+        Self { server: Loopback::start(|_| Router::new().fallback(receive)), state }
+    }
+
+    /// An entry of `notifications`, whose URL ends in its name.
+    fn entry(&self, name: &str, more: &str) -> String {
+        format!("{{name: {name}, url: '{}/url-s3cr3t/{name}', secret: {SECRET}, {more}}}", self.server.url)
+    }
+
+    fn all(&self) -> Vec<Delivery> {
+        self.state.lock().unwrap().1.clone()
+    }
+
+    fn accepted(&self, name: &str, count: usize) -> Vec<Delivery> {
+        eventually("deliveries", || {
+            let mut accepted = self.all();
+            accepted.retain(|delivery| delivery.status == 204 && delivery.path.ends_with(name));
+            (accepted.len() >= count).then_some(accepted)
+        })
+    }
+}
+
+fn wait_for_empty_outbox(server: &Server) {
+    wait_until("the outbox to empty", || server.database().sql("SELECT id FROM outbox").is_empty());
+}
+
+#[test]
+fn receivers_hear_what_they_asked_for_signed_and_without_values() {
+    let (namespace, receiver) = (Namespace::fresh(), Receiver::start(204));
+    let entries = [
+        receiver.entry("all", ""),
+        receiver.entry("chat", &format!("format: slack, events: [decided, drifted], namespaces: [{namespace}]")),
+        receiver.entry("elsewhere", "namespaces: [other]"),
+    ];
+    let server = Server::with(&namespace).config(&format!("notifications: [{}]", entries.join(", "))).start();
+    let (plan, _) = server.carry_out(&config_map("a", "a private value"), "set=shop&title=%3C!channel%3E+%60now");
+    let heard = receiver.accepted("all", 3);
+    let events: Vec<_> = heard.iter().map(Delivery::verified).collect();
+    assert_eq!(events, ["awaitingApproval pending", "decided approved", "ended succeeded"]);
+    assert_eq!(heard[0].json()["plan"]["url"], plan["url"]);
+    let url = plan["url"].as_str().unwrap();
+    assert_eq!(
+        receiver.accepted("chat", 1)[0].json()["text"],
+        format!(
+            "<{url}|Plan approved>: `&lt;!channel&gt; 'now`\nBy `author` for cluster `default`: 1 create\n\
+             Approved by `reviewer`"
+        )
+    );
+
+    namespace.patch("v1/configmaps/a", &json!({"data": {"value": "another private value"}}));
+    server.author().post(&format!("/api/v1/sets/default/{namespace}/shop/drift-checks"), &Value::Null).expect(200);
+    assert!(receiver.accepted("chat", 2)[1].body.contains("|Drift found>"));
+    wait_for_empty_outbox(&server);
+    assert!(receiver.accepted("all", 4).iter().any(|delivery| delivery.verified() == "drifted pending"));
+    assert!(
+        receiver.all().iter().all(|sent| !sent.path.ends_with("elsewhere") && !sent.body.contains("private value"))
+    );
+}
+
+fn what_a_receiver_refused_arrives_in_order_after_a_crash(database: Database) {
+    let (failing, healthy) = (Receiver::start(307), Receiver::start(204));
+    let config = format!("notifications: [{}, {}]", failing.entry("late", ""), healthy.entry("prompt", ""));
+    let server = Server::with(&Namespace::fresh()).database(&database).config(&config).start();
+    let plan = server.plan(&config_map("a", "1"), "");
+    server.reviewer().post(&plan_path(&plan, "/rejections"), &Value::Null).expect(201);
+    healthy.accepted("prompt", 2);
+    wait_until("a second attempt", || server.log().matches("307 Temporary Redirect").count() >= 2);
+    server.kill();
+    failing.state.lock().unwrap().0 = 204;
+    server.restart();
+
+    let accepted = failing.accepted("late", 2);
+    assert_eq!(accepted[0].verified(), "awaitingApproval pending");
+    assert_eq!(accepted[0].header("webhook-id"), failing.all()[0].header("webhook-id"));
+    wait_for_empty_outbox(&server);
+    assert_eq!(failing.all().last().unwrap().verified(), "decided rejected");
+    assert!(failing.all().iter().all(|delivery| delivery.path != "/moved"));
+    for secret in ["url-s3cr3t", SECRET] {
+        assert!(!server.log().contains(secret) && !database.files_hold(secret));
+    }
+}
+
+on_both_databases!(what_a_receiver_refused_arrives_in_order_after_a_crash);
+
+#[test]
+fn replicas_share_the_outbox() {
+    let receiver = Receiver::start(204);
+    let config = format!("notifications: [{}]", receiver.entry("all", ""));
+    let first = Server::with(&Namespace::fresh()).database(&Database::postgres()).config(&config).start();
+    let servers = [first.replica(), first.replica(), first];
+    for server in servers.iter().cycle().take(24) {
+        server.plan(&config_map("a", "1"), "");
+    }
+    wait_for_empty_outbox(&servers[0]);
+    let ids: BTreeSet<_> = receiver.all().iter().map(|delivery| delivery.header("webhook-id").to_owned()).collect();
+    assert_eq!((ids.len(), receiver.all().len()), (24, 24));
+}
