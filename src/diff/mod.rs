@@ -3,6 +3,8 @@
 mod fields;
 mod mask;
 mod scrub;
+#[cfg(test)]
+mod tests;
 mod unified;
 
 use serde::{Deserialize, Serialize};

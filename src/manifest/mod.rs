@@ -12,6 +12,8 @@ mod order;
 mod path;
 mod read;
 mod scalar;
+#[cfg(test)]
+pub mod tests;
 mod text;
 mod yaml;
 

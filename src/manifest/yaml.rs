@@ -27,9 +27,25 @@ pub fn events(text: &str, is_fragment: bool) -> Events<'_> {
 
 /// `None` if the text holds no document.
 pub fn load(text: &str, budget: &mut Budget) -> Result<Option<Document>, Fault> {
-    let (anchors, notes) = Default::default();
-    let mut loader = Loader { text, events: events(text, false), budget, anchors, notes, start: 0, end: 0, deepest: 0 };
-    loader.document().map_err(|cause| Fault { offset: loader.start, cause })
+    let mut text = Cow::Borrowed(text);
+    loop {
+        let (anchors, notes) = Default::default();
+        let events = events(&text, false);
+        let mut loader = Loader { text: &text, events, budget, anchors, notes, start: 0, end: 0, deepest: 0 };
+        let fault = match loader.document() {
+            Err(cause) => Fault { offset: loader.start, cause },
+            Ok(document) => return Ok(document),
+        };
+        // kubectl takes `"value"#comment` and the parser does not. Blanks in its place keep every offset.
+        let comment =
+            text.get(fault.offset..).and_then(|rest| rest.lines().next()).filter(|rest| rest.starts_with('#'));
+        match comment.map(str::len) {
+            Some(length) if matches!(fault.cause, Cause::Yaml(_)) && budget.copy(text.len()).is_ok() => {
+                text.to_mut().replace_range(fault.offset..fault.offset + length, &" ".repeat(length));
+            }
+            _ => return Err(fault),
+        }
+    }
 }
 
 struct Anchored {
@@ -130,7 +146,8 @@ impl<'a> Loader<'a, '_> {
 
     fn scalar(&mut self, text: Cow<'a, str>, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, Cause> {
         self.budget.spend(text.len())?;
-        let plain = match tag.map(Tag::core_suffix) {
+        let standard_tag = tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:"));
+        let plain = match standard_tag.as_ref().map(Option::as_deref) {
             None if matches!(style, ScalarStyle::Plain { .. }) => Plain::resolve(&text),
             Some(Some("binary")) => return Ok(self.binary(&text)),
             Some(Some(wanted @ ("null" | "bool" | "int" | "float"))) => match (wanted, Plain::resolve(&text)) {
@@ -195,7 +212,7 @@ impl<'a> Loader<'a, '_> {
                 return Ok(Value::Object(map));
             }
             let is_merge = matches!(event.scalar(), Some(("<<", ScalarStyle::Plain { .. })))
-                && event.tag().is_none_or(|tag| tag.is_yaml_core_schema_tag("merge"));
+                && event.tag().is_none_or(|tag| tag.suffix() == "merge");
             let mark = self.notes.mark();
             let key = self.key(event, depth)?;
             let mut listed = items.as_deref_mut().filter(|_| key.as_deref() == Some("items"));

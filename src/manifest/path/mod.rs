@@ -2,6 +2,7 @@
 
 mod items;
 mod parse;
+mod search;
 
 use std::borrow::Cow;
 use std::fmt::{self, Write};
@@ -47,9 +48,7 @@ impl FieldPath {
 
     /// Every field that matches, with its own path of exact keys and indexes.
     pub fn find<'a>(&self, object: &'a Value) -> Vec<(Self, &'a Value)> {
-        let mut found = Vec::new();
-        search(&self.0, object, &mut Vec::new(), &mut found);
-        found
+        search::find(&self.0, object)
     }
 
     /// Sets every field that matches. If none does, makes the field and the maps that lead to it, but no list item.
@@ -130,57 +129,6 @@ impl FieldPath {
             (segment, _) => segment,
         };
         Self(self.0.into_iter().map(name).collect())
-    }
-}
-
-fn search<'a>(path: &[Segment], at: &'a Value, trail: &mut Vec<Segment>, found: &mut Vec<(FieldPath, &'a Value)>) {
-    let Some((first, rest)) = path.split_first() else {
-        return found.push((FieldPath(trail.clone()), at));
-    };
-    let mut enter = |step: Segment, rest: &[Segment], child: &'a Value| {
-        trail.push(step);
-        search(rest, child, trail, found);
-        trail.pop();
-    };
-    match at {
-        Value::Array(list) => {
-            let number = if let Segment::Key(key) = first { key.parse::<usize>().ok() } else { None };
-            for (index, item) in list.iter().enumerate() {
-                match first {
-                    Segment::Key(_) if number.is_none() => enter(Segment::Index(index), path, item),
-                    _ if number == Some(index) || first.selects(index, item) => {
-                        enter(Segment::Index(index), rest, item)
-                    }
-                    _ => {}
-                }
-            }
-        }
-        Value::Object(map) if *first == Segment::Any => {
-            map.iter().for_each(|(key, child)| enter(Segment::Key(key.clone()), rest, child));
-        }
-        Value::Object(map) => {
-            // A key with dots that was written without brackets arrives as several segments.
-            let (mut name, mut rest) = (String::new(), path);
-            while let Some((segment, after)) = rest.split_first() {
-                match segment {
-                    Segment::Key(key) => name.push_str(key),
-                    Segment::Index(index) => name.push_str(&index.to_string()),
-                    Segment::Any => name.push('*'),
-                    Segment::Item(_) => break,
-                }
-                rest = after;
-                if let Some(child) = map.get(&name) {
-                    enter(Segment::Key(name.clone()), rest, child);
-                } else if name.contains('*') {
-                    let pattern = WildMatch::new(&name);
-                    for (key, child) in map.iter().filter(|(key, _)| pattern.matches(key)) {
-                        enter(Segment::Key(key.clone()), rest, child);
-                    }
-                }
-                name.push('.');
-            }
-        }
-        _ => {}
     }
 }
 

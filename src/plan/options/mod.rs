@@ -3,6 +3,8 @@
 mod docs;
 mod object;
 mod parse;
+#[cfg(test)]
+mod tests;
 mod wait;
 
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,8 @@
 //! Whether an object that was written has become what its author waits for.
 
 mod kinds;
+#[cfg(test)]
+mod tests;
 
 use serde_json::Value;
 

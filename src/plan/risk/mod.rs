@@ -4,6 +4,8 @@ mod exposure;
 mod manual;
 mod privilege;
 mod rbac;
+#[cfg(test)]
+mod tests;
 mod workloads;
 
 use std::collections::HashSet;
