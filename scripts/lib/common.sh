@@ -64,3 +64,18 @@ obey_standard_input() {
     echo ok
   done
 }
+
+# build PROFILE CARGO_ARGUMENT...: builds a crate's one binary, and prints its path.
+build() {
+  command -v cargo >/dev/null || fail "cargo is missing: install Rust"
+  (cd "$scripts/.." && cargo build --locked --message-format json-render-diagnostics --profile "$@") |
+    sed -n 's/.*"executable":"\([^"]*\)".*/\1/p'
+}
+
+# find_kubeplan PROFILE: makes $KUBEPLAN_BIN a full path, and builds the binary unless the variable names one.
+find_kubeplan() {
+  [ -n "${KUBEPLAN_BIN:-}" ] || KUBEPLAN_BIN=$(build "$1")
+  [ -x "$KUBEPLAN_BIN" ] || fail "$KUBEPLAN_BIN is not a program"
+  KUBEPLAN_BIN=$(cd "$(dirname "$KUBEPLAN_BIN")" && pwd)/${KUBEPLAN_BIN##*/}
+  export KUBEPLAN_BIN
+}
