@@ -55,11 +55,15 @@ impl Outline {
                 }
             }
             (Value::Null, _) | (_, Kind::Any) | (Value::Number(_), Kind::Integer | Kind::Number) => {}
-            (Value::Number(_) | Value::String(_) | Value::Bool(_), Kind::IntOrString) => {}
+            (Value::Number(_) | Value::String(_) | Value::Bool(_), _) if takes_any_scalar(node) => {}
             (value, kind) if kind == Kind::of(value) => {}
             (value, kind) => {
                 self.misfit.get_or_insert_with(|| Violation::wrong_type(path, value, kind));
             }
         }
     }
+}
+
+fn takes_any_scalar(node: &Node) -> bool {
+    node.kind == Kind::IntOrString || (node.kind == Kind::String && !matches!(node.format.as_str(), "" | "byte"))
 }

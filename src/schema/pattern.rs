@@ -22,7 +22,7 @@ impl Pattern {
 
     /// `None` if the pattern is invalid or too large.
     pub fn is_match(&self, text: &str) -> Option<bool> {
-        Some(self.compiled.get_or_init(|| compile(&self.source).ok()).as_ref()?.is_match(text))
+        Some(self.compiled.get_or_init(|| compile(&self.source, MOST_BYTES).ok()).as_ref()?.is_match(text))
     }
 }
 
@@ -32,9 +32,13 @@ impl fmt::Display for Pattern {
     }
 }
 
-pub(super) fn compile(source: &str) -> Result<Regex, regex::Error> {
+/// The size of a compiled pattern: what nearly all fit in, and the most that one may take.
+pub(super) const USUAL_BYTES: usize = 1 << 20;
+pub(super) const MOST_BYTES: usize = 32 << 20;
+
+pub(super) fn compile(source: &str, size_limit: usize) -> Result<Regex, regex::Error> {
     let translated = translate(source).ok_or_else(|| regex::Error::Syntax("not a regular expression".to_owned()))?;
-    RegexBuilder::new(&translated).size_limit(32 << 20).build()
+    RegexBuilder::new(&translated).size_limit(size_limit).build()
 }
 
 /// One character, or a piece of syntax that is already translated.

@@ -26,12 +26,18 @@ impl Patterns {
     pub fn get(&self, source: &str, budget: &Budget) -> Result<Arc<Regex>, Fault> {
         const MOST: usize = 16;
         const STEPS_TO_COMPILE: usize = 5000;
+        const STEPS_TO_COMPILE_LARGE: usize = 1_000_000;
         let mut compiled = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(regex) = compiled.get(source) {
             return Ok(Arc::clone(regex));
         }
         budget.spend(STEPS_TO_COMPILE)?;
-        let regex = Arc::new(pattern::compile(source).map_err(|problem| match problem {
+        let mut attempt = pattern::compile(source, pattern::USUAL_BYTES);
+        if matches!(attempt, Err(regex::Error::CompiledTooBig(_))) {
+            budget.spend(STEPS_TO_COMPILE_LARGE)?;
+            attempt = pattern::compile(source, pattern::MOST_BYTES);
+        }
+        let regex = Arc::new(attempt.map_err(|problem| match problem {
             regex::Error::Syntax(_) => error("error parsing regexp"),
             _ => Fault::Undecided("a regular expression is too large".to_owned()),
         })?);
