@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::applied::Outline;
-use super::node::{Node, Shape, integer};
+use super::node::{Node, integer};
 use super::report::{Path, Report, Violation};
 use super::{cel, coerce, metadata, openapi};
 
@@ -183,11 +183,6 @@ impl Version {
             coerce::prune(&mut live, &self.root);
         }
         live
-    }
-
-    /// The schema of the whole object, for predicting a server-side apply.
-    pub fn shape(&self) -> Shape<'_> {
-        Shape(Some(&self.root))
     }
 
     /// With the status subresource, a write to the object itself cannot set the status.

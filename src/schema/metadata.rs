@@ -24,7 +24,7 @@ pub(super) fn schema() -> &'static Node {
             "ownerReferences": {
                 "type": "array", "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["uid"],
                 "items": {
-                    "type": "object", "x-kubernetes-map-type": "atomic",
+                    "type": "object",
                     "properties": {
                         "apiVersion": text, "kind": text, "name": text, "uid": text,
                         "controller": flag, "blockOwnerDeletion": flag,

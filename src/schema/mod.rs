@@ -22,5 +22,5 @@ mod time;
 mod url;
 
 pub use crd::{Admission, Crd, CrdError, Version};
-pub use node::{Merging, Shape};
+
 pub use report::Violation;

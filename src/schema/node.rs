@@ -20,7 +20,6 @@ pub(super) struct Node {
     pub preserves_unknown: bool,
     /// The root, or an embedded resource: it has `apiVersion`, `kind` and `metadata` without declaring them.
     pub resource: bool,
-    pub atomic: bool,
     pub list: ListType,
     pub format: String,
     pub required: Vec<String>,
@@ -107,7 +106,6 @@ impl Node {
             items: node("items"),
             preserves_unknown: flag("x-kubernetes-preserve-unknown-fields"),
             resource: flag("x-kubernetes-embedded-resource"),
-            atomic: schema["x-kubernetes-map-type"] == "atomic",
             list: match schema["x-kubernetes-list-type"].as_str() {
                 Some("set") => ListType::Set,
                 Some("map") => ListType::Keyed(words("x-kubernetes-list-map-keys")),
@@ -201,46 +199,4 @@ pub(super) fn integer(value: &Value) -> Option<i64> {
     value
         .as_i64()
         .or_else(|| value.as_f64().filter(|n| n.fract() == 0.0 && n.abs() < i64::MAX as f64).map(|n| n as i64))
-}
-
-/// A place in a schema. Descending never fails: an undeclared place merges maps by key and replaces lists.
-#[derive(Debug, Clone, Copy)]
-pub struct Shape<'a>(pub(super) Option<&'a Node>);
-
-/// How server-side apply combines an applied value with the live one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Merging<'a> {
-    /// The applied value replaces the live one.
-    Atomic,
-    /// An object or map, merged field by field. Any other value at this place is replaced.
-    Fields,
-    /// A list whose items are merged by value.
-    Set,
-    /// A list whose items are merged by these fields.
-    Keyed(&'a [String]),
-}
-
-impl<'a> Shape<'a> {
-    pub fn field(self, name: &str) -> Self {
-        Self(self.0.and_then(|node| super::metadata::field_of(node, name)))
-    }
-
-    pub fn item(self) -> Self {
-        Self(self.0.and_then(|node| node.items.as_deref()))
-    }
-
-    /// The default at this place, which stands in for a list key that an item omits.
-    pub fn default_value(self) -> Option<&'a Value> {
-        self.0?.default.as_ref()
-    }
-
-    pub fn merging(self) -> Merging<'a> {
-        let Some(node) = self.0 else { return Merging::Fields };
-        match (&node.list, node.kind) {
-            (ListType::Set, _) => Merging::Set,
-            (ListType::Keyed(keys), _) => Merging::Keyed(keys),
-            (ListType::Atomic, Kind::Object | Kind::Any) if !node.atomic => Merging::Fields,
-            (ListType::Atomic, _) => Merging::Atomic,
-        }
-    }
 }

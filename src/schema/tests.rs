@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Admission, Crd, Merging, pattern};
+use super::{Admission, Crd, pattern};
 
 fn definition(spec: &Value) -> Value {
     let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}});
@@ -92,24 +92,9 @@ fn defaults_cannot_multiply_without_bound() {
 }
 
 #[test]
-fn the_shape_says_how_values_merge() {
-    let crd = Crd::parse(&definition(&json!({"type": "object", "properties": {
-        "args": {"type": "array", "items": {"type": "string"}},
-        "selector": {"type": "object", "x-kubernetes-map-type": "atomic"},
-        "ports": {
-            "type": "array", "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["protocol"],
-            "items": {"type": "object", "properties": {"protocol": {"type": "string", "default": "TCP"}}},
-        },
-    }})))
-    .unwrap();
-    assert!(crd.version("v0").is_none());
-    let root = crd.version("v1").unwrap().shape();
-    let spec = root.field("spec");
-    assert_eq!(root.field("metadata").field("finalizers").merging(), Merging::Set);
-    assert_eq!(spec.merging(), Merging::Fields);
-    assert_eq!([spec.field("args").merging(), spec.field("selector").merging()], [Merging::Atomic; 2]);
-    assert_eq!(spec.field("ports").merging(), Merging::Keyed(&["protocol".to_owned()]));
-    assert_eq!(spec.field("ports").item().field("protocol").default_value(), Some(&json!("TCP")));
+fn only_served_versions_are_found() {
+    let crd = Crd::parse(&definition(&json!({"type": "object"}))).unwrap();
+    assert!(crd.version("v1").is_some() && crd.version("v0").is_none());
 }
 
 #[test]
