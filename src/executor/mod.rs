@@ -1,11 +1,28 @@
 //! Carries out an approved plan, and only while it is still the approved one.
 
-use serde::{Deserialize, Serialize};
+mod check;
+mod difference;
+mod events;
+mod journal;
+mod ledger;
+mod membership;
+mod revert;
+mod schedule;
+mod wait;
+mod write;
+
+use std::sync::Arc;
+
+use check::{Approved, Check};
+pub use journal::{Entry, Halt, Intent, Journal};
+use ledger::Ledger;
+pub use revert::{NothingToRevert, revert};
 
 use crate::cluster::Cluster;
-use crate::manifest::Input;
-use crate::plan::{Failure, Outcome, PlanObject, PlanOptions, StaleObject};
+use crate::plan::{Failure, PlanObject, PlanOptions, StaleObject};
 use crate::planner::Step;
+use crate::planner::decide::{Context, MANAGER};
+use crate::planner::digest::Hasher;
 
 /// One execution of a plan.
 pub struct Run {
@@ -20,36 +37,6 @@ pub struct Run {
     pub earlier: Vec<Entry>,
 }
 
-/// What the journal holds about one object in one execution.
-#[derive(Clone)]
-pub struct Entry {
-    pub index: usize,
-    /// The latest one.
-    pub intent: Option<Intent>,
-    pub outcome: Option<Outcome>,
-}
-
-/// A write that is about to be sent. It is stored, and may hold Secret values.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Intent {}
-
-/// The durable record of an execution. Calls may overlap.
-pub trait Journal: Sync {
-    /// Returns once the intent is durable. A second intent for an object replaces the first.
-    fn intend(&self, index: usize, intent: Intent) -> impl Future<Output = Result<(), Halt>> + Send;
-    /// Each object's outcome is recorded once.
-    fn record(&self, outcomes: Vec<Outcome>) -> impl Future<Output = Result<(), Halt>> + Send;
-    /// Whether this process still holds the lease. Asked right before every write.
-    fn may_write(&self) -> Result<(), Halt>;
-    /// Asked between objects.
-    fn cancelled(&self) -> bool;
-}
-
-/// This process must leave the execution as it is, for whoever resumes it.
-#[derive(Debug, Clone, thiserror::Error)]
-#[error("{0}")]
-pub struct Halt(pub String);
-
 /// How an execution ended. Every object has an outcome by then.
 #[derive(Debug)]
 pub enum Verdict {
@@ -60,21 +47,44 @@ pub enum Verdict {
     Cancelled,
 }
 
-pub async fn execute(_run: Run, _journal: &impl Journal) -> Result<Verdict, Halt> {
-    Err(Halt("the executor is not built".into()))
+/// What the parts of an execution share.
+struct Execution<'a, J> {
+    plan: Arc<Approved>,
+    options: PlanOptions,
+    journal: &'a J,
+    ledger: Ledger<'a, J>,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("the plan's executions changed nothing, so there is nothing to revert")]
-pub struct NothingToRevert;
+pub async fn execute(run: Run, journal: &impl Journal) -> Result<Verdict, Halt> {
+    let Run { cluster, options, digest_key, objects, steps, past, earlier } = run;
+    let context = Context { cluster: cluster.patient(), manager: MANAGER.to_owned(), validation: options.validation };
+    let plan = Arc::new(Approved::new(context, Hasher::new(&digest_key), objects, steps, &earlier, &past));
+    let ledger = Ledger::new(plan.clone(), journal, &past, options.continue_on_error);
+    let execution = Execution { plan, options, journal, ledger };
+    execution.run().await?;
+    execution.ledger.close().await
+}
 
-/// The inputs and options of an ordinary plan that restores what the executions of a plan changed.
-/// `entries` are those of all its executions, oldest first.
-pub fn revert(
-    _options: &PlanOptions,
-    _objects: &[PlanObject],
-    _steps: &[Step],
-    _entries: &[Entry],
-) -> Result<(Vec<Input>, PlanOptions), NothingToRevert> {
-    Err(NothingToRevert)
+impl<J: Journal> Execution<'_, J> {
+    async fn run(&self) -> Result<(), Halt> {
+        // An execution that is to stop still has to find out what became of the writes that it had begun.
+        let is_over = self.ledger.must_stop();
+        let is_due = |index: &usize| !is_over || self.plan.doubt(*index).is_some();
+        let open = self.ledger.open().into_iter().filter(is_due).collect();
+
+        let (mut unchanged, mut due) = (Vec::new(), Vec::new());
+        for (index, check) in self.plan.check_all(open).await {
+            match check {
+                Check::Unchanged => unchanged.push(index),
+                Check::Differs(difference) => self.ledger.stale(difference.stale),
+                Check::Failed(problem) => self.ledger.failed(index, &problem, self.plan.doubt(index).map(|_| false)),
+                check => due.push((index, check)),
+            }
+        }
+        if !self.ledger.must_stop() {
+            unchanged.into_iter().for_each(|index| self.ledger.unchanged(index));
+            self.ledger.flush().await?;
+        }
+        self.follow_schedule(due).await
+    }
 }

@@ -1,0 +1,143 @@
+//! Reads many objects: by listing where that is cheaper and allowed, one by one otherwise.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Mutex, PoisonError};
+
+use bytes::Bytes;
+use futures::future::join_all;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::sync::OnceCell;
+
+use super::{ApiError, Call, Cluster, Live, Target};
+
+/// Fewer objects than this are not worth finding out how long their list is.
+const FEWEST_TO_LIST: usize = 12;
+/// One read costs the server about as much as this many items of a list.
+const ITEMS_PER_READ: usize = 5;
+const PAGE: usize = 500;
+
+/// Reads each of a known set of objects once.
+pub struct Reader {
+    cluster: Cluster,
+    /// By URL.
+    collections: HashMap<String, Collection>,
+}
+
+type Listed = Mutex<HashMap<String, Live>>;
+
+struct Collection {
+    call: Call,
+    /// When it is first needed.
+    rank: usize,
+    wanted: HashSet<String>,
+    /// `None` within: not listed after all.
+    listed: OnceCell<Option<Listed>>,
+}
+
+impl Reader {
+    pub fn new<'a>(cluster: &Cluster, targets: impl IntoIterator<Item = &'a Target>) -> Self {
+        let mut collections = HashMap::new();
+        // A definition can weigh a megabyte, so listing those of others never pays.
+        for target in targets.into_iter().filter(|target| target.resource.kind != "CustomResourceDefinition") {
+            let (call, rank) = (collection_of(target), collections.len());
+            let entry = collections.entry(call.url.clone());
+            let collection =
+                entry.or_insert(Collection { call, rank, wanted: HashSet::new(), listed: OnceCell::new() });
+            collection.wanted.insert(target.name.clone());
+        }
+        collections.retain(|_, collection| collection.wanted.len() >= FEWEST_TO_LIST);
+        Self { cluster: cluster.clone(), collections }
+    }
+
+    /// Fetches the lists ahead of need, so that dry runs do not stall behind each of them in turn.
+    pub async fn read_ahead(&self) {
+        let mut collections: Vec<_> = self.collections.values().collect();
+        collections.sort_by_key(|collection| collection.rank);
+        for pair in collections.chunks(2) {
+            join_all(pair.iter().map(|collection| self.listed(collection))).await;
+        }
+    }
+
+    pub async fn read(&self, target: &Target) -> Result<Option<Live>, ApiError> {
+        if let Some(collection) = self.collections.get(&collection_of(target).url)
+            && let Some(listed) = self.listed(collection).await
+        {
+            return Ok(listed.lock().unwrap_or_else(PoisonError::into_inner).remove(&target.name));
+        }
+        self.cluster.get(target).await
+    }
+
+    async fn listed<'a>(&self, collection: &'a Collection) -> Option<&'a Listed> {
+        let list = || async { self.list(collection).await.ok().flatten().map(Mutex::new) };
+        collection.listed.get_or_init(list).await.as_ref()
+    }
+
+    async fn list(&self, collection: &Collection) -> Result<Option<HashMap<String, Live>>, ApiError> {
+        let Collection { call, wanted, .. } = collection;
+        let mut page = self.cluster.page(call, 1, "").await?;
+        if !page.next.is_empty() && page.remaining.is_none_or(|count| count > wanted.len() * ITEMS_PER_READ) {
+            return Ok(None);
+        }
+        let mut found = HashMap::new();
+        loop {
+            let items = page.items.into_iter().filter(|live| wanted.contains(&live.meta.name));
+            found.extend(items.map(|live| (live.meta.name.clone(), live)));
+            if page.next.is_empty() || found.len() == wanted.len() {
+                return Ok(Some(found));
+            }
+            page = self.cluster.page(call, PAGE, &page.next).await?;
+        }
+    }
+}
+
+fn collection_of(target: &Target) -> Call {
+    Call::list(&target.resource, target.namespace.as_deref())
+}
+
+struct Page {
+    items: Vec<Live>,
+    next: String,
+    remaining: Option<usize>,
+}
+
+impl Cluster {
+    /// Up to `limit` of the objects that a list call selects.
+    pub async fn list(&self, call: &Call, limit: usize) -> Result<Vec<Live>, ApiError> {
+        let (mut items, mut next) = (Vec::new(), String::new());
+        loop {
+            let page = self.page(call, PAGE.min(limit - items.len()), &next).await?;
+            items.extend(page.items);
+            if page.next.is_empty() || items.len() >= limit {
+                return Ok(items);
+            }
+            next = page.next;
+        }
+    }
+
+    async fn page(&self, call: &Call, limit: usize, from: &str) -> Result<Page, ApiError> {
+        #[derive(Deserialize)]
+        struct List<'a> {
+            metadata: ListMeta,
+            #[serde(borrow)]
+            items: Option<Vec<&'a RawValue>>,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct ListMeta {
+            r#continue: Option<String>,
+            remaining_item_count: Option<usize>,
+        }
+
+        let call = call.clone().with("limit", &limit.to_string());
+        let body = self.ask(&if from.is_empty() { call } else { call.with("continue", from) }).await?.body;
+        let split = move || {
+            let List { metadata, items } = serde_json::from_slice(&body).map_err(|_| ApiError::unreadable())?;
+            // Copied, so that an item that is kept does not keep its whole page.
+            let items = items.into_iter().flatten().map(|item| Live::new(Bytes::from(item.get().to_owned())));
+            let (next, remaining) = (metadata.r#continue.unwrap_or_default(), metadata.remaining_item_count);
+            Ok(Page { items: items.collect::<Result<_, _>>()?, next, remaining })
+        };
+        tokio::task::spawn_blocking(split).await.unwrap_or_else(|_| Err(ApiError::unreadable()))
+    }
+}

@@ -1,0 +1,71 @@
+//! The durable record of an execution, from which another process can take it up.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::cluster::Live;
+use crate::plan::{Outcome, OutcomeResult};
+
+pub(super) const NOT_WAITED_FOR: &str = "The execution stopped before it was seen to be ready.";
+
+/// What the journal holds about one object in one execution.
+#[derive(Clone)]
+pub struct Entry {
+    pub index: usize,
+    /// The latest one.
+    pub intent: Option<Intent>,
+    pub outcome: Option<Outcome>,
+}
+
+impl Entry {
+    /// The intent, unless its write is known not to have happened.
+    pub(super) fn possible_write(&self) -> Option<&Intent> {
+        self.intent.as_ref().filter(|_| self.outcome.as_ref().is_none_or(|outcome| outcome.as_planned.is_some()))
+    }
+
+    /// Whether the object was written, and waited for if it was to be.
+    pub(super) fn is_complete(&self) -> bool {
+        let is_written = |outcome: &Outcome| {
+            !matches!(outcome.result, OutcomeResult::Failed | OutcomeResult::Skipped)
+                && outcome.warnings.iter().all(|warning| warning != NOT_WAITED_FOR)
+        };
+        self.intent.is_some() && self.outcome.as_ref().is_some_and(is_written)
+    }
+}
+
+/// A write that is about to be sent. It may hold Secret values. This is a stored format, and each part is JSON text.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Intent {
+    /// The live object, as the server sent it.
+    pub(super) before: Option<String>,
+    /// What a patch makes of it.
+    pub(super) after: Option<String>,
+    /// The manifest of a replacement, which cannot be worked out again once the old object is gone.
+    pub(super) replacement: Option<String>,
+    /// The manifest to record as applied, in place of the managers that the write takes over from.
+    pub(super) takes_over: Option<String>,
+}
+
+impl Intent {
+    pub(super) fn live(&self) -> Option<Live> {
+        Live::new(Bytes::from(self.before.clone()?)).ok()
+    }
+}
+
+/// Calls may overlap.
+pub trait Journal: Sync {
+    /// Returns once the intent is durable. A second intent for an object replaces the first.
+    fn intend(&self, index: usize, intent: Intent) -> impl Future<Output = Result<(), Halt>> + Send;
+    /// Each object's outcome is recorded once.
+    fn record(&self, outcomes: Vec<Outcome>) -> impl Future<Output = Result<(), Halt>> + Send;
+    /// Whether this process still holds the lease. Asked right before every write.
+    fn may_write(&self) -> Result<(), Halt>;
+    /// Asked between objects, and while waiting.
+    fn cancelled(&self) -> bool;
+}
+
+/// This process must leave the execution as it is, for whoever resumes it.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct Halt(pub String);

@@ -1,0 +1,117 @@
+//! Puts the findings together into a plan: its objects in order, their steps, and the digest.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::cause;
+use super::digest::Hasher;
+use super::finding::Finding;
+use super::object::to_json;
+use super::prepare::Item;
+use super::problem::Problem;
+use super::step::{Desired, Step};
+use crate::manifest::SortKey;
+use crate::plan::{Action, Failure, ObjectRef, PlanObject, Verification};
+
+/// One object of the plan.
+pub struct Row {
+    pub object: PlanObject,
+    pub step: Step,
+    /// The name, or the prefix of one that is generated.
+    stable_name: String,
+    /// What the digest takes from this object.
+    hash: String,
+}
+
+/// The manifests that a set last executed, by identity.
+pub type Baseline = HashMap<String, Value>;
+
+impl Row {
+    pub fn listed(
+        item: Item,
+        found: Option<Result<Finding, Problem>>,
+        hasher: &Hasher,
+        baseline: Option<&Baseline>,
+    ) -> Self {
+        let is_generated = item.has_generated_name();
+        let Item { object, manifest, desired, may_quote, .. } = item;
+        let found = desired.and_then(|desired| Ok((desired, found.unwrap_or_else(|| Err(Problem::default()))?)));
+        let found = found.map_err(|problem| (problem.failure_in(&object, &manifest, may_quote), problem.warnings));
+        let mut row = Self::new(object, found);
+        if is_generated {
+            // The chosen name is no more the author's than a uid is, so it and what repeats it stay out of the digest.
+            manifest.value["metadata"]["generateName"].as_str().unwrap_or_default().clone_into(&mut row.stable_name);
+            row.seal(hasher, &to_json(&manifest.value), "");
+        } else {
+            let Step { desired, approved } = row.step.clone();
+            row.seal(hasher, desired.as_ref().map_or("", |desired| desired.text()), &approved.change);
+        }
+        if let Some(baseline) = baseline.filter(|_| row.object.action.writes()) {
+            let last = baseline.get(&row.object.object.identity());
+            cause::mark(&mut row.object.changes, row.object.action, last, Some(&manifest.value));
+        }
+        row.object.warnings.splice(..0, manifest.warnings);
+        row.object.source = Some(manifest.source);
+        row
+    }
+
+    /// A member of the set that no manifest lists, or a kind whose members are unknown.
+    pub fn pruned(object: ObjectRef, found: Result<(Arc<Desired>, Finding), Problem>, hasher: &Hasher) -> Self {
+        let found = found.map_err(|problem| (problem.failure(&object, None), problem.warnings));
+        let mut row = Self::new(object, found);
+        row.seal(hasher, "", &row.step.approved.change.clone());
+        cause::mark(&mut row.object.changes, Action::Delete, None, None);
+        row
+    }
+
+    fn new(object: ObjectRef, found: Result<(Arc<Desired>, Finding), (Failure, Vec<String>)>) -> Self {
+        let stable_name = object.name.clone();
+        let blank = PlanObject {
+            object,
+            action: Action::Error,
+            verification: Verification::DryRun,
+            source: None,
+            changes: Vec::new(),
+            diff: String::new(),
+            warnings: Vec::new(),
+            risks: Vec::new(),
+            error: None,
+        };
+        let (object, step) = match found {
+            Ok((desired, Finding { action, verification, changes, diff, warnings, risks, fingerprint })) => (
+                PlanObject { action, verification, changes, diff, warnings, risks, ..blank },
+                Step { desired: Some(desired), approved: fingerprint },
+            ),
+            Err((failure, warnings)) => (PlanObject { error: Some(failure), warnings, ..blank }, Step::default()),
+        };
+        Self { object, step, stable_name, hash: String::new() }
+    }
+
+    fn seal(&mut self, hasher: &Hasher, manifest: &str, change: &str) {
+        let PlanObject { object: ObjectRef { api_version, kind, namespace, .. }, action, .. } = &self.object;
+        let options = self.step.desired.as_ref().map(|desired| desired.options.for_digest());
+        self.hash = hasher.hash(&(api_version, kind, namespace, &self.stable_name, action, options, manifest, change));
+    }
+}
+
+/// Sorts the rows as they are listed. In dependency order deletes come last and in reverse, as they are executed.
+pub fn sort(rows: &mut [Row], by_dependency: bool) {
+    rows.sort_by_cached_key(|row| {
+        let ObjectRef { api_version, kind, namespace, .. } = &row.object.object;
+        let stage = crate::manifest::stage(api_version, kind);
+        let deleted_at = (by_dependency && row.object.action == Action::Delete).then_some(std::cmp::Reverse(stage));
+        (
+            deleted_at,
+            SortKey::new(by_dependency, api_version, kind, namespace.as_deref(), &row.stable_name),
+            row.hash.clone(),
+        )
+    });
+}
+
+pub fn digest(rows: &[Row], hasher: &Hasher, cluster: &str, options: Value) -> String {
+    let mut hashes: Vec<_> = rows.iter().map(|row| row.hash.as_str()).collect();
+    hashes.sort_unstable();
+    hasher.hash(&(json!({"cluster": cluster, "options": options}), hashes))
+}

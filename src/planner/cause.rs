@@ -1,0 +1,20 @@
+//! Tells a change that comes from new manifests from one that undoes drift.
+
+use serde_json::Value;
+
+use crate::diff::{Cause, Change, FieldPath};
+use crate::plan::Action;
+
+/// `last` is the object's manifest as the set last executed it, and `now` the one in this plan.
+pub fn mark(changes: &mut [Change], action: Action, last: Option<&Value>, now: Option<&Value>) {
+    let is_same = last.is_some() && last == now;
+    for change in changes {
+        let is_kept = || {
+            let path = change.path.parse::<FieldPath>().ok()?;
+            Some(path.get(last?)? == path.get(now?)?)
+        };
+        // A value that neither manifest names is derived by the server, from whatever else changed.
+        let is_drift = is_same || action != Action::Delete && is_kept().unwrap_or(false);
+        change.cause = Some(if is_drift { Cause::Drift } else { Cause::Manifests });
+    }
+}

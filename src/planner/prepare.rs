@@ -1,0 +1,158 @@
+//! From manifests to what is wanted of each object, without I/O.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use super::clean::clean;
+use super::kinds::Kinds;
+use super::object::put;
+use super::problem::{Problem, place};
+use super::set::Set;
+use super::step::Desired;
+use crate::cluster::{Resource, Target};
+use crate::keyring;
+use crate::manifest::{self, Manifest};
+use crate::plan::options::{ObjectOptions, Strategy};
+use crate::plan::{ObjectRef, PlanOptions};
+
+/// One object of the input.
+pub struct Item {
+    pub object: ObjectRef,
+    /// In its clean form, but without a name that is generated.
+    pub manifest: Manifest,
+    pub desired: Result<Arc<Desired>, Problem>,
+    /// Whether it is known for certain which object is meant.
+    pub is_identified: bool,
+    /// Whether its lines can be shown: it is certain that they hold no masked value.
+    pub may_quote: bool,
+}
+
+impl Item {
+    pub fn has_generated_name(&self) -> bool {
+        self.desired.is_ok() && self.manifest.name().is_empty()
+    }
+}
+
+/// What is known of a manifest besides its value.
+struct Draft {
+    resource: Option<Resource>,
+    options: Result<ObjectOptions, Problem>,
+    is_copy: bool,
+}
+
+pub fn prepare(mut manifests: Vec<Manifest>, kinds: &Kinds, options: &PlanOptions, namespace: &str) -> Vec<Item> {
+    let set = Set::of(options, namespace);
+    let mut drafts: Vec<_> = manifests.iter_mut().map(|manifest| draft(manifest, kinds, options, namespace)).collect();
+    collapse(&mut manifests, &mut drafts, namespace);
+    let is_hashed = |draft: &Draft| draft.options.as_ref().is_ok_and(|options| options.append_hash);
+    if drafts.iter().any(is_hashed) {
+        manifest::append_hashes(&mut manifests, namespace, |index| drafts.get(index).is_some_and(is_hashed));
+        collapse(&mut manifests, &mut drafts, namespace);
+    }
+    let unique = manifests.into_iter().zip(drafts).filter(|(_, draft)| !draft.is_copy);
+    unique.map(|(manifest, draft)| item(manifest, draft, namespace, set.as_ref())).collect()
+}
+
+fn draft(manifest: &mut Manifest, kinds: &Kinds, plan: &PlanOptions, namespace: &str) -> Draft {
+    let resolved = kinds.get(manifest.api_version()).and_then(|kinds| kinds.get(manifest.kind()));
+    let options = match (&manifest.problem, resolved) {
+        (None, Some(Ok(resource))) => settle(manifest, resource, plan, namespace),
+        (None, Some(Err(problem))) => Err(problem.clone()),
+        (problem, _) => {
+            Err(Problem::new("InvalidManifest", problem.as_deref().unwrap_or("it has no apiVersion or kind")))
+        }
+    };
+    Draft { resource: resolved.and_then(|resolved| resolved.clone().ok()), options, is_copy: false }
+}
+
+fn settle(
+    manifest: &mut Manifest,
+    resource: &Resource,
+    plan: &PlanOptions,
+    namespace: &str,
+) -> Result<ObjectOptions, Problem> {
+    if manifest.kind() != resource.kind {
+        manifest.warnings.push(format!("Kind {:?} is taken for {}.", manifest.kind(), resource.kind));
+    }
+    let options = plan.object.take_annotations(&mut manifest.value);
+    let mut options = options.map_err(|error| Problem::new("InvalidOption", error.to_string()).at(error.field()))?;
+    let namespace = resource.namespaced.then(|| manifest.namespace().unwrap_or(namespace).to_owned());
+    clean(&mut manifest.value, resource, namespace.as_deref(), options.strategy)?;
+    if manifest.name().is_empty() {
+        if options.strategy == Strategy::Delete {
+            return Err(Problem::new(
+                "InvalidOption",
+                "strategy delete needs metadata.name, and generateName names no object",
+            ));
+        }
+        options.strategy = Strategy::Create;
+    }
+    Ok(options)
+}
+
+fn reference(manifest: &Manifest, resource: Option<&Resource>, namespace: &str) -> ObjectRef {
+    let is_namespaced = resource.is_none_or(|resource| resource.namespaced);
+    ObjectRef {
+        api_version: manifest.api_version().to_owned(),
+        kind: resource.map_or(manifest.kind(), |resource| &resource.kind).to_owned(),
+        namespace: is_namespaced.then(|| manifest.namespace().unwrap_or(namespace).to_owned()),
+        name: manifest.name().to_owned(),
+    }
+}
+
+/// Keeps the first manifest of each object. It becomes an error if another one differs from it.
+fn collapse(manifests: &mut [Manifest], drafts: &mut [Draft], namespace: &str) {
+    let mut firsts = HashMap::<String, (&mut Manifest, &mut Draft)>::new();
+    for (manifest, draft) in manifests.iter_mut().zip(drafts) {
+        if draft.is_copy || draft.resource.is_none() || manifest.name().is_empty() {
+            continue;
+        }
+        let (first, kept) = match firsts.entry(reference(manifest, draft.resource.as_ref(), namespace).identity()) {
+            Entry::Vacant(vacant) => {
+                vacant.insert((manifest, draft));
+                continue;
+            }
+            Entry::Occupied(first) => first.into_mut(),
+        };
+        draft.is_copy = true;
+        let other = place(&manifest.source);
+        if first.value == manifest.value && kept.options.as_ref().ok() == draft.options.as_ref().ok() {
+            first.warnings.push(format!("The same object is listed again in {other}."));
+        } else {
+            let text = format!("it is defined twice, differently: in {} and in {other}", place(&first.source));
+            kept.options = Err(Problem::new("Duplicate", text).advise("Remove one of the two."));
+        }
+    }
+}
+
+fn item(mut manifest: Manifest, draft: Draft, namespace: &str, set: Option<&Set>) -> Item {
+    let mut object = reference(&manifest, draft.resource.as_ref(), namespace);
+    let is_identified = draft.resource.is_some() && manifest.problem.is_none() && draft.options.is_ok();
+    let may_quote = match (&draft.options, &draft.resource) {
+        (Ok(options), Some(resource)) => {
+            !options.mask_for(&resource.api_version, &resource.kind).hides_any(&manifest.value)
+        }
+        _ => false,
+    };
+    let desired = draft.options.and_then(|options| {
+        let resource = draft.resource.ok_or_else(Problem::default)?;
+        super::set::enrol(&mut manifest.value, set);
+        let mut named = None;
+        if object.name.is_empty() {
+            // Chosen now, so that an execution that is resumed finds the object that it made.
+            object.name = generated_name(manifest.value["metadata"]["generateName"].as_str().unwrap_or_default());
+            put(named.insert(manifest.value.clone()), &["metadata", "name"], object.name.as_str());
+        }
+        let target = Target { resource, namespace: object.namespace.clone(), name: object.name.clone() };
+        Ok(Arc::new(Desired::new(target, options, named.as_ref().unwrap_or(&manifest.value))))
+    });
+    Item { object, manifest, desired, is_identified, may_quote }
+}
+
+/// A name as the server generates it: at most 58 characters of the prefix, and five that spell no word.
+pub fn generated_name(prefix: &str) -> String {
+    let alphabet = "bcdfghjklmnpqrstvwxz2456789".chars().cycle();
+    let suffix = keyring::random::<5>().into_iter().filter_map(|byte| alphabet.clone().nth(usize::from(byte)));
+    prefix.chars().take(58).chain(suffix).collect()
+}
