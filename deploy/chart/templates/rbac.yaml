@@ -8,7 +8,11 @@ metadata:
 {{- if .Values.rbac.create }}
 {{- $clusterRules := .Values.rbac.rules }}
 {{- with .Values.rbac.namespaces }}
-{{- $clusterRules = list (dict "apiGroups" (list "") "resources" (list "namespaces") "resourceNames" . "verbs" (list "get")) }}
+{{- /* Planning reads these two: whether a namespace exists, and a custom resource's schema. */}}
+{{- $clusterRules = list
+  (dict "apiGroups" (list "") "resources" (list "namespaces") "resourceNames" . "verbs" (list "get"))
+  (dict "apiGroups" (list "apiextensions.k8s.io") "resources" (list "customresourcedefinitions") "verbs" (list "get"))
+}}
 {{- range . }}
 {{- include "kubeplan.role" (dict "root" $ "namespace" . "rules" $.Values.rbac.rules) }}
 {{- end }}
