@@ -1,14 +1,12 @@
 //! From YAML to settings, with messages that give the line and never repeat what could be a secret.
 
 use std::net::IpAddr;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use granit_parser::{Event, Parser};
 use ipnet::IpNet;
-use regex::{Captures, Regex};
 use serde::de::{Deserialize, Deserializer, Error};
-use serde_saphyr::{MessageFormatter, UserMessageFormatter};
+use serde_saphyr::{Error as YamlError, MessageFormatter, UserMessageFormatter};
 use url::Url;
 
 use super::Config;
@@ -20,21 +18,45 @@ pub(super) fn config(text: &str) -> Result<Config, (usize, String)> {
         Ok(config) => Ok(config.unwrap_or_default()),
         Err(error) => {
             let line = error.location().and_then(|place| usize::try_from(place.line()).ok()).unwrap_or(1);
-            Err((line, without_values(&UserMessageFormatter.format_message(error.original_error()))))
+            Err((line, describe(&error)))
         }
     }
 }
 
-/// The parser quotes what it did not expect. A word is a misspelt setting; anything else may be a misplaced secret.
-fn without_values(message: &str) -> String {
-    static QUOTED: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| Regex::new(r#"(?s)`[^`]*`|".*""#));
-    let hide = |found: &Captures| {
-        let quoted = found.get_match().as_str();
-        let is_word =
-            quoted.len() <= 28 && quoted.trim_matches('`').chars().all(|c| c.is_ascii_alphabetic() || c == '_');
-        if is_word { quoted.to_owned() } else { "(not shown)".to_owned() }
-    };
-    QUOTED.as_ref().map_or_else(|_| "not valid".to_owned(), |quoted| quoted.replace_all(message, hide).into_owned())
+/// The parser's own messages repeat what it did not expect, which may be a misplaced secret.
+fn describe(error: &YamlError) -> String {
+    match error.original_error() {
+        YamlError::Message { msg, .. } => msg.clone(),
+        YamlError::SerdeUnknownField { field, expected, .. } => unknown("setting", field, expected),
+        YamlError::SerdeUnknownVariant { variant, expected, .. } => unknown("value", variant, expected),
+        YamlError::SerdeMissingField { field, .. } => format!("the setting `{field}` is missing"),
+        YamlError::DuplicateMappingKey { .. } => "this setting is given twice".to_owned(),
+        YamlError::NullIntoString { .. } => "expected a value".to_owned(),
+        YamlError::InvalidBooleanStrict { .. } => "expected true or false".to_owned(),
+        YamlError::InvalidScalar { ty, .. } if ty.starts_with('u') => "expected a whole number above zero".to_owned(),
+        YamlError::Unexpected { expected: "sequence start", .. } => "expected a list".to_owned(),
+        YamlError::Unexpected { expected: "mapping start", .. } => "expected settings, as `key: value`".to_owned(),
+        YamlError::SerdeInvalidType { expected, .. } | YamlError::SerdeInvalidValue { expected, .. } => {
+            match expected.starts_with("a nonzero") {
+                true => "expected a whole number above zero".to_owned(),
+                false => format!("expected {expected}"),
+            }
+        }
+        other => {
+            let message = UserMessageFormatter.format_message(other);
+            let before_any_quote = message.split(['`', '"']).next().unwrap_or_default();
+            format!("not valid YAML: {}", before_any_quote.trim_end())
+        }
+    }
+}
+
+/// Repeats only what is close to a known word, and so is no secret.
+fn unknown(what: &str, given: &str, known: &[&str]) -> String {
+    let distance = |word: &&&str| strsim::damerau_levenshtein(&word.to_lowercase(), &given.to_lowercase());
+    match known.iter().filter(|word| distance(word) <= 2).min_by_key(distance) {
+        Some(nearest) => format!("unknown {what} `{}`; did you mean `{nearest}`?", given.escape_debug()),
+        None => format!("unknown {what}; expected one of: {}", known.join(", ")),
+    }
 }
 
 /// The line of a place such as `ci.0.rules.1.claims`, or of the nearest thing around it that the file has.

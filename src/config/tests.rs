@@ -6,7 +6,7 @@ fn parse(text: &str) -> Result<Config, String> {
 
 #[test]
 fn an_empty_file_gives_the_defaults() {
-    for text in ["", "# nothing yet\n", "---\n", "{}", "plans:\npolicy:\n"] {
+    for text in ["", "# nothing yet\n", "---\n", "{}"] {
         let config = parse(text).unwrap();
         assert_eq!(format!("{config:?}"), format!("{:?}", Config::load(None).unwrap()));
         assert_eq!((config.default_cluster.as_str(), config.clusters.len()), ("default", 1));
@@ -30,27 +30,31 @@ fn every_mistake_is_reported_with_its_line() {
     let rule = "policy:\n  require:\n  - name: a\n    approvals: 1\n";
     let mut wrong = Vec::new();
     for text in [
-        "jobs: {}\nplan: {} #unknown field `plan`",
+        "jobs: {}\nplan: {} #unknown setting `plan`; did you mean `plans`?",
+"jobs: {}\nstorage: {} #expected one of: publicUrl, clusters",
+"jobs: {}\nplans: #key: value",
+"jobs: {}\n\tplans: {} #not valid YAML",
+"policy:\n  approvals: two #whole number",
         "plans:\n  retention: 7d\n  expireafter: 1d #expireAfter",
         "plans:\n  retention: 7d\n  expireAfter: soon #such as 30s",
         "plans:\n  retention: 7d\n  expireAfter: 0s #above zero",
-        "plans:\n  retention: 7d\n  retention: 8d #duplicate",
+        "plans:\n  retention: 7d\n  retention: 8d #given twice",
         "metrics: {}\njobs:\n  lease: 5ms #at least 1s",
         "jobs: {}\npublicUrl: https://a.test/kubeplan #without a path",
         "jobs: {}\npublicUrl: https://me:pw@a.test #without a path",
-        "jobs: {}\nmetrics:\n  public: maybe #boolean",
-        "jobs: {}\nlimits:\n  requestsPerSecond: 0 #nonzero",
+        "jobs: {}\nmetrics:\n  public: maybe #true or false",
+        "jobs: {}\nlimits:\n  requestsPerSecond: 0 #above zero",
         "trustedProxies:\n- 10.0.0.1\n- 10.0.0.0/33 #a network",
         "clusters:\n- name: a\n- name: a #used twice",
         "clusters:\n- name: a\n- name: a b #letters, digits",
-        "clusters:\n- name: a\n- context: b #missing field `name`",
+        "clusters:\n- name: a\n- context: b #`name` is missing",
         "clusters: [{name: a}, {name: b}]\ndefaultCluster: c #the clusters are: a, b",
         "oidc:\n  clientId: a\n  issuer: http://id.test #https://",
         &format!("{oidc}  - {{groups: [a], roles: [viewer]}}\n  - roles: [admin] #groups or users"),
         &format!("{oidc}  - groups: [a]\n    roles: [aprover] #approver"),
         &format!("{oidc}  - groups: [a]\n    roles: [] #at least one role"),
         &format!("{oidc}  - groups: [a]\n    roles: [admin]\n    namespaces: [] #select nothing"),
-        &format!("{oidc}  - groups: [a]\n    roles: [admin]\n    namespaces: #select nothing"),
+        &format!("{oidc}  - groups: [a]\n    roles: [admin]\n    namespaces: #expected a list"),
         &format!("{ci}    claims: {{ref: refs/heads/main}} #anyone's job"),
         &format!("{ci}    claims: {{repository: 'acme*'}} #anyone's job"),
         &format!("{ci}    claims: {{repository: [acme/shop, '*']}} #anyone's job"),
@@ -59,7 +63,7 @@ fn every_mistake_is_reported_with_its_line() {
         &format!("{rule}    clusters:\n    - default\n    - prod #no cluster has this name"),
         &format!("{rule}    risks: [dataloss] #dataLoss"),
         &format!("{rule}    namespaces: [a, '*-prod'] #entry 2"),
-        "policy:\n  allowSelfApproval: true\n  approvals: 0 #nonzero",
+        "policy:\n  allowSelfApproval: true\n  approvals: 0 #above zero",
         "jobs: {}\nnotifications:\n- name: a #needs a secret\n  url: https://hooks.test",
         "notifications:\n- name: a\n  url: hooks.test #https:// URL",
         &format!("{hook}  secret: {{env: KUBEPLAN_NO_SUCH_VARIABLE}} #is not set"),

@@ -55,7 +55,7 @@ impl Service {
 
     pub async fn sign_in_with_token(&self, token: &str, next: &str) -> Result<NewSession, ServiceError> {
         let token = self.known_token(token.trim()).await?;
-        self.use_token(&token)?;
+        self.count_request(&self.use_token(&token)?)?;
         self.open_session(self.store.begin().await?, SignedIn::Token(Box::new(token)), "a token", next).await
     }
 
