@@ -155,7 +155,8 @@ impl Issuer {
 
         let _turn = self.asking.lock().await;
         let mut cache = self.cache(|_| ());
-        if cache.asked_at.is_none_or(|at| at < arrived) {
+        let is_fresh = usable(&cache).is_some_and(|known| known.fetched_at.elapsed() < FRESH_FOR);
+        if !is_fresh && cache.asked_at.is_none_or(|at| at < arrived) {
             tokio::time::sleep_until(cache.asked_at.map_or(arrived, |at| at + FETCH_SPACING)).await;
             // The failure stands if this caller hangs up meanwhile.
             let interrupted = format!("{} has not answered yet", self.url);
