@@ -198,7 +198,9 @@ fn is_plain(text: &str) -> bool {
         [b'-', next, ..] => next.is_ascii_alphabetic() || *next == b'-',
         [b'0'..=b'9' | b'.' | b'+', ..] => {
             let is_numeric = text.bytes().all(|byte| byte.is_ascii_digit() || b"+-_.: eETtZ".contains(&byte));
-            !is_numeric || text.matches('.').count() > 1
+            let has_radix =
+                text.contains(['x', 'X', 'o', 'O', 'b', 'B']) && text.trim_start_matches(['+', '_']).starts_with('0');
+            !has_radix && (!is_numeric || text.matches('.').count() > 1)
         }
         [first, ..] => first.is_ascii_alphabetic() || b"/_$(^".contains(first) || !first.is_ascii(),
         [] => false,
@@ -209,6 +211,5 @@ fn is_plain(text: &str) -> bool {
         && !text.contains(": ")
         && !text.contains(" #")
         && text.chars().all(is_printable)
-        && !text.starts_with("0x")
         && Plain::resolve(text) == Plain::Text
 }

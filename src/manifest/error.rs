@@ -42,14 +42,14 @@ pub(super) enum Cause {
     Template,
     #[error("there is an unresolved merge conflict")]
     MergeConflict,
+    #[error("this line is a Markdown code fence; send only what is between the fences")]
+    Fence,
+    #[error("comments with // or /* are allowed neither in JSON nor in YAML")]
+    Comment,
+    #[error("there is a non-breaking space (U+00A0), which does not count as a space")]
+    NonBreakingSpace,
     #[error("a second document starts without a --- line; kubectl would drop it unread")]
     MissingSeparator,
-}
-
-impl Cause {
-    pub fn is_limit(&self) -> bool {
-        matches!(self, Self::TooManyBytes | Self::TooManyObjects | Self::TooManyValues | Self::TooManyCopies)
-    }
 }
 
 /// A cause, and the byte of the text at which it was met.
@@ -66,7 +66,7 @@ impl ReadError {
 
     /// Whether the input is past a limit on size.
     pub fn is_too_large(&self) -> bool {
-        self.cause.is_limit()
+        matches!(self.cause, Cause::TooManyBytes | Cause::TooManyObjects | Cause::TooManyValues | Cause::TooManyCopies)
     }
 }
 

@@ -37,7 +37,7 @@ fn syntax(text: &str, part: &str, error: &serde_json::Error) -> Fault {
     let lines_before: usize = part.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
     let message = error.to_string();
     let cause = message.split(" at line ").next().unwrap_or_default().replace("EOF", "the text ends");
-    Fault { offset: offset_in(text, part) + lines_before, cause: Cause::Json(cause) }
+    Fault { offset: offset_in(text, part) + lines_before + error.column().saturating_sub(1), cause: Cause::Json(cause) }
 }
 
 fn extent(text: &str, part: &str, value: &Value) -> Extent {

@@ -180,10 +180,15 @@ fn problem(manifest: &Manifest) -> Option<String> {
         });
     } else if manifest.kind().ends_with("List") {
         "items must be a list of objects"
+    } else if value["items"].is_array() {
+        "metadata.name is missing; if this is a list of objects, its kind must be List"
     } else {
         "metadata.name is missing"
     };
-    Some(general.to_owned())
+    // Text that was copied from a web page looks indented, and is not.
+    let is_misindented = value.as_object().is_some_and(|map| map.keys().any(|key| key.starts_with('\u{A0}')));
+    let hint = if is_misindented { "; some lines are indented with non-breaking spaces (U+00A0)" } else { "" };
+    Some(format!("{general}{hint}"))
 }
 
 /// These fields become part of a URL, so nothing in them may lead to another path.

@@ -104,6 +104,10 @@ fn read_section(section: &str, base: usize, collector: &mut Collector, budget: &
                 collect(collector, json::load(section, part?, budget)?)
             });
         }
+        // As YAML, the comment would become part of the next key.
+        Some(Err(fault)) if section.get(fault.offset..).is_some_and(is_comment) => {
+            return Err(Fault { cause: Cause::Comment, ..fault });
+        }
         // YAML in flow style starts the same way. Quoted keys tell which of the two was meant.
         Some(Err(fault)) => {
             Some(fault).filter(|_| content.trim_start_matches(['{', '[', ' ', '\t', '\n']).starts_with('"'))
@@ -118,22 +122,34 @@ fn read_section(section: &str, base: usize, collector: &mut Collector, budget: &
     }
 }
 
+fn is_comment(text: &str) -> bool {
+    text.starts_with("//") || text.starts_with("/*")
+}
+
 /// Names the usual reasons for a syntax error, which say more than the parser can.
 fn diagnose(section: &str, fault: Fault) -> Fault {
     if !matches!(fault.cause, Cause::Yaml(_) | Cause::Json(_) | Cause::MissingSeparator) {
         return fault;
     }
-    let mut offset = 0;
-    for line in section.split_inclusive('\n') {
+    let (mut offset, mut lines) = (0, section.split_inclusive('\n').peekable());
+    while let Some(line) = lines.next() {
         let content = line.trim_start();
         let is_at_fault = (offset..offset + line.len()).contains(&fault.offset);
+        let next_line = offset + line.len()..offset + line.len() + lines.peek().map_or(0, |next| next.len());
+        let is_before_fault = next_line.contains(&fault.offset);
         // Rendered manifests hold templates too, in quotes and blocks: alerts, dashboards.
         let opens = |text: &str| text.starts_with("{{") || text.starts_with("{%");
         let value = content.split_once(": ").map_or(content.trim_start_matches("- "), |(_, value)| value.trim_start());
-        if line.starts_with("<<<<<<< ") {
-            return Fault { offset, cause: Cause::MergeConflict };
-        } else if opens(line) || is_at_fault && (opens(content) || opens(value)) {
-            return Fault { offset, cause: Cause::Template };
+        let has_false_space = line.trim_start_matches(' ').starts_with('\u{A0}') || line.contains(":\u{A0}");
+        let signs = [
+            (line.starts_with("<<<<<<< "), Cause::MergeConflict),
+            (line.starts_with("```"), Cause::Fence),
+            (opens(line) || is_at_fault && (opens(content) || opens(value)), Cause::Template),
+            (is_comment(line), Cause::Comment),
+            (has_false_space && (is_at_fault || is_before_fault), Cause::NonBreakingSpace),
+        ];
+        if let Some((_, cause)) = signs.into_iter().find(|(is_there, _)| *is_there) {
+            return Fault { offset, cause };
         }
         offset += line.len();
     }

@@ -25,6 +25,10 @@ fn errors_name_cause_and_place_but_no_value() {
         (b"alert: '{{ $labels.otter }}'\n  a: b\n", "document 1, line 5", "invalid YAML"),
         (b"<<<<<<< HEAD\na: otter\n=======\na: b\n>>>>>>> topic\n", "document 1, line 4", "merge conflict"),
         (b"---\n{\"a\": \"otter\"\n \"b\": 1}", "document 2, line 6", "invalid JSON: expected `,`"),
+        (b"---\n{\"a\": { // otter\n\"b\": 1}}", "document 2, line 5", "comments with //"),
+        (b"---\n// otter\n{\n\"a\": 1}", "document 2, line 5", "comments with //"),
+        (b"---\n```yaml\na: otter\n```", "document 2, line 5", "Markdown code fence"),
+        (b"---\na:\xC2\xA0otter\nb: c\n", "document 2, line 5", "non-breaking space"),
         (b"---\n{}\n{\"a\": \"otter", "document 3, line 6", "invalid JSON: the text ends"),
     ] {
         let error = try_read([HEAD.as_bytes(), rest].concat()).unwrap_err();
@@ -62,6 +66,8 @@ fn a_document_that_is_no_object_spares_the_others() {
         ("apiVersion: v1\nkind: List\nitems: otter".to_owned(), "items must be a list"),
         ("apiVersion: ../otter\nkind: K\nmetadata: {name: a}".to_owned(), "apiVersion (line 1) must read like"),
         ("apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization".to_owned(), "kustomize build"),
+        ("apiVersion: v1\nkind: list\nitems: []".to_owned(), "its kind must be List"),
+        (with_metadata("\n\u{A0}\u{A0}name: otter"), "non-breaking spaces"),
         (with_metadata("otter"), "metadata must be a map"),
         (with_metadata("{labels: {}}"), "metadata.name is missing"),
         (with_metadata("{name: 123}"), "metadata.name (line 3) must be a string; put it in quotes"),
