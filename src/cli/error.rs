@@ -19,7 +19,7 @@ pub enum CliError {
     Refused { cause: String, advice: String },
     #[error("cannot {task}: {source}")]
     Io { task: String, source: io::Error },
-    #[error("cannot reach {url}: {cause}\nCheck the address, and that the service is running.")]
+    #[error("cannot reach {url}: {cause}\n{}", advice_on_connecting(cause))]
     Unreachable { url: Url, cause: String },
     #[error("{}{}", .0.detail, advice(.0))]
     Problem(Box<Problem>),
@@ -62,5 +62,12 @@ fn advice(problem: &Problem) -> &'static str {
         403 => "\n`kubeplan whoami` shows who you are signed in as, and your roles.",
         500 => "\nThe service's log has the cause.",
         _ => "",
+    }
+}
+
+fn advice_on_connecting(cause: &str) -> &'static str {
+    match cause.contains("certificate") {
+        true => "If a private authority signed the service's certificate, name it with --ca-file or KUBEPLAN_CA_FILE.",
+        false => "Check the address, and that the service is running.",
     }
 }

@@ -30,7 +30,7 @@ pub struct DiffArgs {
     /// The kubeconfig's context [default: its current one]
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
-    /// [default: KUBECONFIG, then ~/.kube/config, then the in-cluster account]
+    /// The kubeconfig to use [default: KUBECONFIG, then ~/.kube/config, then the in-cluster account]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
     /// Report fields that another manager owns as errors, as `kubectl diff --server-side` does

@@ -1,0 +1,74 @@
+#!/usr/bin/env bash
+# Usage: ci/action.sh install|run
+# The two steps of action.yml, whose inputs arrive as INPUT_* variables.
+set -euo pipefail
+
+fail() {
+  echo "::error title=kubeplan::$1" >&2
+  exit 1
+}
+
+install_kubeplan() {
+  local root=$RUNNER_TEMP/kubeplan checksum
+  mkdir -p "$root/bin"
+  if [ -n "${INPUT_DOWNLOAD_URL:-}" ]; then
+    curl --fail --silent --show-error --location --retry 3 --output "$root/release.tar.gz" --url "$INPUT_DOWNLOAD_URL" ||
+      fail "download-url cannot be downloaded"
+    checksum=$({ sha256sum 2>/dev/null || shasum --algorithm 256; } <"$root/release.tar.gz")
+    checksum=${checksum%% *}
+    [ "${INPUT_SHA256:-$checksum}" = "$checksum" ] || fail "the download's checksum is $checksum, not the sha256 given"
+    tar -xzf "$root/release.tar.gz" -C "$root/bin" kubeplan || fail "the download is no .tar.gz with kubeplan in it"
+  elif command -v kubeplan >/dev/null; then
+    return
+  else
+    command -v cargo >/dev/null || fail "kubeplan is not on the PATH, nor is cargo to build it: set download-url"
+    echo "Building kubeplan, which takes minutes. Set download-url to skip this."
+    # From its own folder, so that the repository's toolchain file and cargo settings have no say.
+    (cd "$GITHUB_ACTION_PATH" && cargo install --locked --path . --root "$root")
+  fi
+  echo "$root/bin" >>"$GITHUB_PATH"
+}
+
+# add PREFIX LINES: adds one argument for each line that is not blank.
+add() {
+  local line
+  while read -r line; do
+    [ -z "$line" ] || arguments+=("$1$line")
+  done <<<"$2"
+}
+
+add_manifests() {
+  arguments+=(--recursive)
+  add --filename= "${INPUT_FILES:-}"
+  add --kustomize= "${INPUT_KUSTOMIZE:-}"
+}
+
+run_kubeplan() {
+  arguments=("$INPUT_COMMAND")
+  case $INPUT_COMMAND in
+  plan)
+    arguments+=(--comment "--prune=${INPUT_PRUNE:-false}")
+    add --namespace= "${INPUT_NAMESPACE:-}"
+    add --pull-request= "${INPUT_PULL_REQUEST:-}"
+    add_manifests
+    ;;
+  execute)
+    arguments+=("--pull-request=${INPUT_PULL_REQUEST:-auto}" --wait --replan)
+    add_manifests
+    ;;
+  wait) arguments+=("--pull-request=${INPUT_PULL_REQUEST:-auto}" --comment) ;;
+  comment) arguments+=("--pull-request=${INPUT_PULL_REQUEST:-auto}") ;;
+  *) fail "command must be plan, wait, comment or execute" ;;
+  esac
+  add --cluster= "${INPUT_CLUSTER:-}"
+  add --set= "${INPUT_SET:-}"
+  add "" "${INPUT_ARGS:-}"
+  [ -z "${INPUT_TOKEN:-}" ] || export KUBEPLAN_TOKEN=$INPUT_TOKEN
+  exec kubeplan "${arguments[@]}"
+}
+
+case ${1:-} in
+install) install_kubeplan ;;
+run) run_kubeplan ;;
+*) fail "usage: ci/action.sh install|run" ;;
+esac

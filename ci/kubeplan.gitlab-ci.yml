@@ -1,0 +1,60 @@
+# Job templates for GitLab CI 16.1 or later: extend .kubeplan-plan, .kubeplan-wait and .kubeplan-execute.
+# The jobs sign in to kubeplan by OIDC. docs/pull-requests.md explains them, and examples/pipelines/gitlab uses them.
+#
+#   KUBEPLAN_URL            the service's address
+#   KUBEPLAN_MANIFESTS      such as "-f deploy" or "-k overlays/production"; folders are read recursively
+#   KUBEPLAN_TARGET         optional, such as "--cluster production --set shop"
+#   KUBEPLAN_OPTIONS        optional, for plan, such as "--namespace shop --prune"
+#   KUBEPLAN_WAIT           optional, how long .kubeplan-wait waits for a decision (30m)
+#   KUBEPLAN_DOWNLOAD_URL   a release's .tar.gz, unless the job's image has kubeplan on its PATH
+#   KUBEPLAN_SHA256         optional, the checksum of that download
+#   GITLAB_TOKEN            a masked project access token with the api scope: the job's own cannot write notes
+
+.kubeplan-install: &install |
+  if ! command -v kubeplan >/dev/null; then
+    kubeplan_dir=$(mktemp -d)
+    curl --fail --silent --show-error --location --retry 3 --output "$kubeplan_dir/release.tar.gz" \
+      --url "${KUBEPLAN_DOWNLOAD_URL:?kubeplan is not on the PATH, so set this to the .tar.gz of a release}"
+    if [ -n "${KUBEPLAN_SHA256:-}" ]; then
+      echo "$KUBEPLAN_SHA256  $kubeplan_dir/release.tar.gz" | sha256sum -c -
+    fi
+    tar -xzf "$kubeplan_dir/release.tar.gz" -C "$kubeplan_dir" kubeplan
+    PATH=$kubeplan_dir:$PATH
+  fi
+
+.kubeplan:
+  image: buildpack-deps:bookworm-curl
+  id_tokens:
+    KUBEPLAN_TOKEN:
+      aud: $KUBEPLAN_URL
+
+.kubeplan-plan:
+  extends: .kubeplan
+  stage: test
+  interruptible: true
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  script:
+    - *install
+    - kubeplan plan --comment --recursive $KUBEPLAN_MANIFESTS ${KUBEPLAN_TARGET:-} ${KUBEPLAN_OPTIONS:-}
+
+# The plan's commit status keeps the pipeline running until this job has seen a decision. After a timeout, retry it.
+.kubeplan-wait:
+  extends: .kubeplan
+  stage: deploy
+  interruptible: true
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  script:
+    - *install
+    - kubeplan wait --comment --pull-request auto --timeout "${KUBEPLAN_WAIT:-30m}" ${KUBEPLAN_TARGET:-}
+
+.kubeplan-execute:
+  extends: .kubeplan
+  stage: deploy
+  resource_group: $CI_JOB_NAME
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  script:
+    - *install
+    - kubeplan execute --pull-request auto --wait --replan --recursive $KUBEPLAN_MANIFESTS ${KUBEPLAN_TARGET:-}
