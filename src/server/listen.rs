@@ -16,6 +16,8 @@ use crate::config::Tls;
 
 /// How long requests may go on after a stop signal: under the 30 s that Kubernetes allows by default.
 const DRAIN: Duration = Duration::from_secs(20);
+/// A connection that sends nothing must not be kept for ever.
+const FIRST_REQUEST: Duration = Duration::from_secs(30);
 const CERTIFICATE_RELOAD: Duration = Duration::from_secs(300);
 
 /// `HOST:PORT`, or `:PORT` for every interface.
@@ -57,7 +59,8 @@ impl Listener {
     /// Serves until `stopping` is cancelled and the requests under way are answered.
     pub async fn serve(self, router: Router, stopping: CancellationToken) -> Result<(), ServerError> {
         let handle = Handle::new();
-        let server = axum_server::from_tcp(self.socket).map_err(cannot("listen"))?.handle(handle.clone());
+        let server = axum_server::from_tcp(self.socket).map_err(cannot("listen"))?;
+        let server = server.handle(handle.clone()).first_request_timeout(FIRST_REQUEST);
         tokio::spawn(async move {
             stopping.cancelled().await;
             handle.graceful_shutdown(Some(DRAIN));
