@@ -77,19 +77,10 @@ impl Service {
         let (inputs, options) = blocking(move || executor::revert(&options, &objects, &steps, &entries))
             .await?
             .map_err(|error| ServiceError::Conflict { reason: "NothingToRevert", message: error.to_string() })?;
-        let PlanHeader { title, cluster, namespace, repository, set, .. } = earlier.header;
-        let options = PlanOptions {
-            title: Some(format!("Revert {}", title.unwrap_or_else(|| format!("plan {id}")))),
-            cluster: Some(cluster),
-            namespace: Some(namespace),
-            repository,
-            pull_request: None,
-            commit: None,
-            ..options
-        };
+        let options = PlanOptions { repository: earlier.header.repository, ..options };
         let mut record = self.new_record(actor, options)?;
         let plan = &mut record.header;
-        (plan.trigger, plan.based_on, plan.set, plan.pull_request) = (Trigger::Revert, Some(id.to_owned()), set, None);
+        (plan.trigger, plan.based_on, plan.pull_request) = (Trigger::Revert, Some(id.to_owned()), None);
         self.submit(actor, &self.once(actor, key, &[b"revert", id.as_bytes()]), record, inputs, false).await
     }
 

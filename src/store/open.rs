@@ -61,7 +61,7 @@ impl Location {
 
     async fn connect(&self) -> Result<AnyPool, OpenError> {
         sqlx::any::install_default_drivers();
-        let options = AnyPoolOptions::new().acquire_timeout(Duration::from_secs(10));
+        let options = AnyPoolOptions::new().acquire_timeout(Duration::from_secs(15));
         let pool = match self {
             Self::Sqlite(path) => {
                 let path = path.to_string_lossy().replace('%', "%25").replace('?', "%3F").replace('#', "%23");
