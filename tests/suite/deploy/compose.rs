@@ -31,7 +31,7 @@ fn the_image_is_built_from_all_that_the_crate_packages() {
     let (manifest, context) = (read("Cargo.toml"), read("deploy/Dockerfile.dockerignore"));
     let included = manifest.split_once("include = [").unwrap().1.split_once(']').unwrap().0;
     let paths = included.split(',').map(|path| path.trim_matches([' ', '\n', '"', '/']));
-    for folder in paths.filter(|path| !path.is_empty() && repository(path).is_dir()) {
-        assert!(context.contains(&format!("!{folder}\n")), "the image's build does not see {folder}");
+    for path in paths.filter(|path| !["", "README.md", "LICENSE"].contains(path)) {
+        assert!(context.contains(&format!("!{path}\n")), "the image's build does not see {path}");
     }
 }
