@@ -67,11 +67,13 @@ fn masked_items_pair_up_by_key() {
 fn disguise(object: &Value, paths: &[FieldPath]) -> Value {
     let mut copy = object.clone();
     let other = |value: &mut Value| *value = format!("otter {value} otter").into();
-    for (place, _) in paths.iter().flat_map(|path| path.find(object)) {
-        match place.exact_mut(&mut copy).unwrap() {
+    for (place, value) in paths.iter().flat_map(|path| path.find(object)) {
+        let mut value = value.clone();
+        match &mut value {
             Value::Object(map) => map.values_mut().for_each(other),
             value => other(value),
         }
+        place.set(&mut copy, value);
     }
     copy
 }

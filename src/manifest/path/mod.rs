@@ -95,11 +95,6 @@ impl FieldPath {
         }
     }
 
-    /// The field at a path that `find` gave.
-    pub fn exact_mut<'a>(&self, object: &'a mut Value) -> Option<&'a mut Value> {
-        descend(object, &self.0)
-    }
-
     /// Exact keys and indexes as far as the object has the path, then the rest as it was written.
     pub(super) fn resolve(&self, object: &Value) -> Vec<Segment> {
         let splits = (0..=self.0.len()).rev().filter_map(|length| self.0.split_at_checked(length));
