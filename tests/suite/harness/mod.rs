@@ -39,7 +39,6 @@
 //! A control plane costs seconds and hundreds of megabytes, so share one where you can. On the shared one, name
 //! cluster-wide objects after your namespace, and keep webhooks to it with a selector.
 
-
 mod client;
 mod cluster;
 mod database;
