@@ -119,8 +119,9 @@ impl<'a, J: Journal> Ledger<'a, J> {
         });
     }
 
-    /// `as_planned` is `None` when it is certain that nothing was written.
-    pub fn failed(&self, index: usize, problem: &Problem, as_planned: Option<bool>) {
+    /// An outcome's `as_planned` is `None` only when it is certain that nothing was written.
+    pub fn failed(&self, index: usize, problem: &Problem, may_be_written: bool) {
+        let as_planned = may_be_written.then_some(false);
         self.books().is_broken |= problem.reason == Problem::UNREACHABLE;
         let error = self.failure(index, problem);
         self.enter(index, OutcomeResult::Failed, |outcome| {
@@ -128,9 +129,13 @@ impl<'a, J: Journal> Ledger<'a, J> {
         });
     }
 
-    pub fn stale(&self, stale: StaleObject) {
+    pub fn stale(&self, stale: StaleObject, may_be_written: bool) {
         self.enter(stale.index, OutcomeResult::Skipped, |outcome| {
             outcome.error = Some(Failure::new(STALE, &stale.message));
+            if may_be_written {
+                outcome.as_planned = Some(false);
+                outcome.warnings.push("Its write was begun, and may have happened before it was changed.".to_owned());
+            }
         });
         self.books().stale.push(stale);
     }

@@ -74,10 +74,11 @@ impl<J: Journal> Execution<'_, J> {
 
         let (mut unchanged, mut due) = (Vec::new(), Vec::new());
         for (index, check) in self.plan.check_all(open).await {
+            let is_in_doubt = self.plan.doubt(index).is_some();
             match check {
                 Check::Unchanged => unchanged.push(index),
-                Check::Differs(difference) => self.ledger.stale(difference.stale),
-                Check::Failed(problem) => self.ledger.failed(index, &problem, self.plan.doubt(index).map(|_| false)),
+                Check::Differs(difference) => self.ledger.stale(difference.stale, is_in_doubt),
+                Check::Failed(problem) => self.ledger.failed(index, &problem, is_in_doubt),
                 check => due.push((index, check)),
             }
         }

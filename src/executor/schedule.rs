@@ -77,10 +77,8 @@ impl<J: Journal> Execution<'_, J> {
         match self.carry_out(subject, check).await? {
             Fate::Written(written) => return Ok(Some(written)),
             Fate::Unchanged => self.ledger.unchanged(subject.index),
-            Fate::Stale(stale) => self.ledger.stale(stale),
-            Fate::Failed(problem, may_be_written) => {
-                self.ledger.failed(subject.index, &problem, may_be_written.then_some(false))
-            }
+            Fate::Stale(stale, may_be_written) => self.ledger.stale(stale, may_be_written),
+            Fate::Failed(problem, may_be_written) => self.ledger.failed(subject.index, &problem, may_be_written),
         }
         Ok(None)
     }

@@ -29,8 +29,8 @@ pub(super) struct Written {
 pub(super) enum Fate {
     Written(Written),
     Unchanged,
-    Stale(StaleObject),
-    /// With whether the object may have been written all the same.
+    /// Like the next, with whether the object may have been written all the same.
+    Stale(StaleObject, bool),
     Failed(Problem, bool),
 }
 
@@ -46,7 +46,7 @@ impl<J: Journal> Execution<'_, J> {
                 Check::Go(go) => go,
                 Check::Done(live) => return self.recognised(subject, doubt.as_ref(), live).await.map(Fate::Written),
                 Check::Unchanged | Check::AtItsTurn => return Ok(Fate::Unchanged),
-                Check::Differs(difference) => return Ok(Fate::Stale(difference.stale)),
+                Check::Differs(difference) => return Ok(Fate::Stale(difference.stale, doubt.is_some())),
                 Check::Failed(problem) => return Ok(Fate::Failed(problem, doubt.is_some())),
             };
             // A check that passes again is for the same change, so the first intent holds for it too.
@@ -97,7 +97,7 @@ impl<J: Journal> Execution<'_, J> {
             }
             let Ok(live) = cluster.get(target).await else { return Ok(failed(doubt.is_some())) };
             let version = |live: &Option<Live>| live.as_ref().map(|live| live.meta.resource_version.clone());
-            if version(&live) == version(&go.live) && (!may_retry || is_race && error.is_not_found()) {
+            if version(&live) == version(&go.live) && (!may_retry || is_race && !error.is_outdated()) {
                 return Ok(failed(false));
             }
             if is_race && contended_since.get_or_insert_with(Instant::now).elapsed() > CONTENTION {

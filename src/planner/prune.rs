@@ -46,11 +46,14 @@ pub async fn find(cluster: &Cluster, set: &Set, extent: &Extent, listed: &[Item]
             Err(error) => {
                 let problem =
                     Problem::of_read(&error).about("the set's members of this kind cannot be listed for pruning");
+                let (kind, api_version) = kind
+                    .split_once('.')
+                    .map_or((&**kind, "v1".to_owned()), |(kind, group)| (kind, format!("{group}/*")));
                 let object = ObjectRef {
-                    kind: kind.clone(),
+                    api_version,
+                    kind: kind.to_owned(),
                     namespace: set.parent.namespace.clone(),
                     name: "*".into(),
-                    ..ObjectRef::default()
                 };
                 pruning.failures.push((object, problem));
             }

@@ -58,12 +58,11 @@ impl Case<'_> {
         if self.options.strategy == Strategy::Apply { Verb::Apply { force: false } } else { Verb::Create }
     }
 
-    pub async fn rehearse(&mut self, verb: Verb, mut disguise: Option<Disguise>) -> Attempt<Rehearsal> {
-        let mut caveats = Vec::new();
+    pub async fn rehearse(&mut self, verb: Verb, disguise: Option<Disguise>) -> Attempt<Rehearsal> {
         let is_pod = self.resource.is("", "Pod");
         if !self.upcoming.creates_namespace_of(self.target) {
             let namespace = self.target.namespace.clone();
-            return self.rehearse_in(namespace, verb, disguise.take(), caveats).await;
+            return self.rehearse_in(namespace, verb, disguise, Vec::new()).await;
         }
         let namespace = self.target.namespace.as_deref().unwrap_or_default();
         // A LimitRange would add its defaults to Pods and claims, and kube-public seldom has one.
@@ -72,7 +71,8 @@ impl Case<'_> {
         let stand_ins = if is_limited { ["kube-public", "default", own] } else { ["default", own, "kube-public"] };
         let (warnings, mut refusal) = (self.warnings.len(), None);
         for stand_in in stand_ins {
-            caveats = vec![format!("namespace {namespace} does not exist yet, so the server checked it in {stand_in}")];
+            let caveats =
+                vec![format!("namespace {namespace} does not exist yet, so the server checked it in {stand_in}")];
             let attempt = self.rehearse_in(Some(stand_in.to_owned()), verb, disguise.clone(), caveats).await;
             // Those are about the stand-in's labels.
             self.warnings.retain(|warning| !warning.contains("PodSecurity"));

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::case::{Attempt, Case, Refusal};
 use super::create::AT_ITS_TURN;
+use super::replace::ConstantRules;
 use super::{Context, Decision, Definition, Write, heavy, replace};
 use crate::cluster::FieldCause;
 use crate::plan::Action;
@@ -30,15 +31,15 @@ impl Case<'_> {
             }
             self.warnings = today.warnings;
         }
-        let decision = self.by_schema(&definition.crd, &definition.versions, merged)?;
+        let decision = self.by_schema(&definition.crd, &definition.constant_rules, merged)?;
         let does = if definition.served_now.is_empty() { "creates" } else { "changes" };
         let why =
             format!("this plan {does} its CustomResourceDefinition, so it was checked here against the new schema");
         Ok(decision.predicted(&format!("{why}. {AT_ITS_TURN}")))
     }
 
-    /// The decision by a schema. `source` holds the schema's text, and `merged` what the write makes of the live object.
-    pub fn by_schema(&mut self, crd: &Crd, source: &Value, merged: Option<Value>) -> Attempt {
+    /// The decision by a schema. `merged` is what the write makes of the live object.
+    pub fn by_schema(&mut self, crd: &Crd, constant_rules: &ConstantRules, merged: Option<Value>) -> Attempt {
         let version = crd.version(self.resource.version()).ok_or_else(|| {
             let text = format!("its CustomResourceDefinition does not serve version {}", self.resource.version());
             Problem::new("UnknownKind", text).advise("Correct the apiVersion.").at("apiVersion")
@@ -57,8 +58,7 @@ impl Case<'_> {
         let before = State::of(live.clone(), self.resource);
         let merged = version.read(merged.unwrap_or_else(|| self.merged_here(&before)));
         let admission = self.admit(version, merged, Some(&live));
-        let is_constant =
-            |cause: &FieldCause| replace::says_immutable(cause) || replace::has_constant_rule(source, &cause.message);
+        let is_constant = |cause: &FieldCause| replace::says_immutable(cause) || constant_rules.explain(cause);
         let causes = causes(&admission);
         if !admission
             .violations

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::case::{Attempt, Case};
+use super::replace::ConstantRules;
 use super::upcoming::{self, definition_name};
 use super::{Decision, Write};
 use crate::cluster::{self, ApiError, FieldCause, Resource, Target, Verb};
@@ -22,7 +23,7 @@ impl Case<'_> {
         if let Some(definition) = self.live_definition().await
             && let Some(crd) = upcoming::parse(&definition, self.context.cluster.minor_version().await)
         {
-            let decision = self.by_schema(&crd, &definition, None)?;
+            let decision = self.by_schema(&crd, &ConstantRules::of(&definition), None)?;
             return Ok(decision.predicted(&format!("{why}, so it was checked here against its schema.")));
         }
         let decision = if self.live.is_none() {

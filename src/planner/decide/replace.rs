@@ -32,20 +32,31 @@ pub(super) fn says_immutable(cause: &FieldCause) -> bool {
     cause.field != "metadata.uid" && WORDINGS.iter().any(|wording| words.contains(wording))
 }
 
-/// Whether a rule of a definition's schemas forbids any change of its field, and says so with this message.
-pub(super) fn has_constant_rule(schema: &Value, message: &str) -> bool {
-    match schema {
-        Value::Object(map) => {
-            let text = |key: &str| map.get(key).and_then(Value::as_str);
-            let is_constant = text("rule").is_some_and(|rule| {
-                let rule: String = rule.split_whitespace().collect();
-                rule.split_once("==")
-                    .is_some_and(|(a, b)| a != b && a.replace("oldSelf", "self") == b.replace("oldSelf", "self"))
-            });
-            is_constant && text("message").or(text("rule")).is_some_and(|own| message.ends_with(own.trim()))
-                || map.values().any(|child| has_constant_rule(child, message))
+/// The messages of a definition's rules that forbid any change of their field, such as `self == oldSelf`.
+#[derive(Default)]
+pub(super) struct ConstantRules(Vec<String>);
+
+impl ConstantRules {
+    pub fn of(definition: &Value) -> Self {
+        let mut rules = Self::default();
+        rules.collect(&definition["spec"]);
+        rules
+    }
+
+    fn collect(&mut self, schema: &Value) {
+        let Value::Object(map) = schema else { return items(schema).for_each(|child| self.collect(child)) };
+        if let Some(rule) = schema["rule"].as_str() {
+            let bare: String = rule.split_whitespace().collect();
+            let as_new = |side: &str| side.replace("oldSelf", "self");
+            if bare.split_once("==").is_some_and(|(left, right)| left != right && as_new(left) == as_new(right)) {
+                self.0.push(schema["message"].as_str().unwrap_or(rule).trim().to_owned());
+            }
         }
-        _ => items(schema).any(|child| has_constant_rule(child, message)),
+        map.values().for_each(|child| self.collect(child));
+    }
+
+    pub fn explain(&self, cause: &FieldCause) -> bool {
+        self.0.iter().any(|message| cause.message.ends_with(message))
     }
 }
 
@@ -56,7 +67,8 @@ impl Case<'_> {
         let is_whole = error.causes.iter().all(|cause| cause.reason != "FieldValueRequired");
         let mut is_immutable = error.causes.iter().any(says_immutable);
         if !is_immutable && let Some(definition) = self.live_definition().await {
-            is_immutable = error.causes.iter().any(|cause| has_constant_rule(&definition["spec"], &cause.message));
+            let rules = ConstantRules::of(&definition);
+            is_immutable = error.causes.iter().any(|cause| rules.explain(cause));
         }
         if !is_whole || !is_immutable {
             return Err(error.into());

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Decision;
+use super::replace::ConstantRules;
 use crate::cluster::{ApiError, Live, Resource, Target};
 use crate::plan::Action;
 use crate::plan::options::Strategy;
@@ -31,8 +32,7 @@ pub struct Upcoming {
 /// A CustomResourceDefinition whose schemas the plan brings or changes.
 pub struct Definition {
     pub crd: Crd,
-    /// Its `spec.versions`.
-    pub versions: Value,
+    pub(super) constant_rules: ConstantRules,
     /// The versions that are served until then. None if no resource of today's cluster will remain.
     pub served_now: Vec<String>,
 }
@@ -124,7 +124,7 @@ impl Definition {
         }
         let served = items(before).filter(|version| version["served"] == true);
         let served_now = served.filter_map(|version| version["name"].as_str().map(str::to_owned)).collect();
-        Some(Self { crd: parse(after, release)?, versions: after["spec"]["versions"].clone(), served_now })
+        Some(Self { crd: parse(after, release)?, constant_rules: ConstantRules::of(after), served_now })
     }
 }
 

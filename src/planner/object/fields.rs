@@ -87,12 +87,11 @@ fn release_except(at: &mut Value, old: &Value, kept: &Value, manifest: &Value, s
             (Element::Field(name), Value::Object(map)) => {
                 let wanted = &manifest[name];
                 // Webhooks add labels and annotations that nobody owns, and those stay.
-                let by_key = matches!(name, "labels" | "annotations");
+                let by_key = matches!(name, "labels" | "annotations") && !is_whole(old);
                 if let Some(field) = map.get_mut(name) {
                     release_except(field, old, kept, wanted, &|_| false);
-                    let is_unwanted = wanted.is_null() && kept.is_null() && !stays(name);
-                    let is_map = by_key && field.is_object();
-                    if if is_map { is_whole(field) && wanted.is_null() } else { is_unwanted } {
+                    let is_needed = if by_key { !is_whole(field) } else { !kept.is_null() || stays(name) };
+                    if wanted.is_null() && !is_needed {
                         map.remove(name);
                     }
                 }

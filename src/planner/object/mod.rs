@@ -7,6 +7,8 @@ pub mod leaves;
 pub mod merge;
 mod owners;
 
+use std::borrow::Cow;
+
 use bytes::Bytes;
 use serde_json::{Map, Value};
 
@@ -50,10 +52,13 @@ impl State {
     }
 
     /// The content without what controllers write along with the status, such as a Deployment's revision.
-    pub fn settled_content(&self) -> Value {
-        let (owners, mut content) = (self.owners(), self.content.clone());
-        let [status, others] = [true, false].map(|is| owners.union(|manager| (manager.subresource == "status") == is));
-        fields::release(&mut content, &status, &others, &Value::Null);
+    pub fn settled_content(&self) -> Cow<'_, Value> {
+        let (owners, mut content) = (self.owners(), Cow::Borrowed(&self.content));
+        let by_status = owners.union(|manager| manager.subresource == "status");
+        if !by_status["f:metadata"].is_null() {
+            let by_others = owners.union(|manager| manager.subresource != "status");
+            fields::release(content.to_mut(), &by_status, &by_others, &Value::Null);
+        }
         content
     }
 

@@ -38,6 +38,8 @@ impl Call {
 pub enum Fault {
     /// Answers with this status, and for 429 with `Retry-After: 1`. The API server never sees the call.
     Status(u16),
+    /// The same, with this message.
+    Refuse(u16, &'static str),
     /// Closes the connection. The API server never sees the call.
     LoseRequest,
     /// Passes the call on, then closes the connection in place of the answer.
@@ -131,7 +133,7 @@ impl Shared {
             rule(call)
         };
         let early = ask(&self.before, &call);
-        if let Some(fault @ (Fault::Status(_) | Fault::LoseRequest)) = early {
+        if let Some(fault @ (Fault::Status(_) | Fault::Refuse(..) | Fault::LoseRequest)) = early {
             return inflict(fault, stream);
         }
 
@@ -168,11 +170,15 @@ impl Shared {
 }
 
 fn inflict(fault: Fault, stream: &mut TcpStream) -> io::Result<()> {
-    let Fault::Status(code) = fault else { return Err(io::ErrorKind::ConnectionAborted.into()) };
+    let (code, message) = match fault {
+        Fault::Status(code) => (code, "a fault injected by the test"),
+        Fault::Refuse(code, message) => (code, message),
+        Fault::LoseRequest | Fault::LoseReply => return Err(io::ErrorKind::ConnectionAborted.into()),
+    };
     let (reason, retry) = if code == 429 { ("TooManyRequests", "retry-after: 1\r\n") } else { ("InternalError", "") };
     let body = json!({
         "apiVersion": "v1", "kind": "Status", "status": "Failure", "code": code, "reason": reason,
-        "message": "a fault injected by the test",
+        "message": message,
     })
     .to_string();
     let head = format!("HTTP/1.1 {code} Fault\r\ncontent-type: application/json\r\n{retry}");
