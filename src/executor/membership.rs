@@ -57,8 +57,9 @@ impl<J: Journal> Execution<'_, J> {
         for kind in &recorded.kinds {
             let namespaces = if needed.kinds.contains(kind) { &spare_namespaces } else { &recorded.namespaces };
             if !namespaces.is_empty() {
-                let Ok(members) = set.labelled(cluster, kind, namespaces, 1).await else { return Ok(()) };
-                members.iter().for_each(|(target, _)| needed.include(target));
+                let Ok(members) = set.labelled(cluster, kind, namespaces).await else { return Ok(()) };
+                let staying = members.iter().filter(|(_, live)| live.meta.deletion_timestamp.is_none());
+                staying.for_each(|(target, _)| needed.include(target));
             }
         }
         self.rewrite_parent(&set, |now| if now == recorded { needed.clone() } else { now }).await.map(drop)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::decide::Decision;
+use super::decide::{Decision, Upcoming};
 use super::digest::Hasher;
 use super::object::put;
 use super::problem::Problem;
@@ -84,8 +84,8 @@ impl Visitor for Presenter {
             Vec::new()
         };
         let finding = Finding { action, verification, changes, diff: text, warnings, risks, fingerprint };
-        // A definition's resources need its new schema, which a finding does not hold.
-        let is_needed = action.writes() && desired.target.resource.kind == "CustomResourceDefinition";
+        // A definition's resources need its new schema, for one, and a finding does not hold that.
+        let is_needed = action.writes() && Upcoming::needs_content(&desired.target.resource);
         if verification == Verification::DryRun
             && !is_needed
             && let Some(key) = self.key(desired, live.as_ref())

@@ -33,8 +33,7 @@ pub struct Pruning {
 }
 
 pub async fn find(cluster: &Cluster, set: &Set, extent: &Extent, listed: &[Item], options: &PlanOptions) -> Pruning {
-    let lists: Vec<_> =
-        extent.kinds.iter().map(|kind| set.labelled(cluster, kind, &extent.namespaces, usize::MAX)).collect();
+    let lists: Vec<_> = extent.kinds.iter().map(|kind| set.labelled(cluster, kind, &extent.namespaces)).collect();
     let lists: Vec<_> = stream::iter(lists).buffered(cluster.concurrency()).collect().await;
     let identities: HashSet<_> = listed.iter().map(|item| item.object.identity()).collect();
     let (mut pruning, mut unlisted) = (Pruning::default(), Vec::new());

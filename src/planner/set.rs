@@ -82,13 +82,12 @@ impl Set {
         )
     }
 
-    /// Up to `limit` objects of a kind that carry the set's label, in each of these namespaces if the kind has any.
+    /// The objects of a kind that carry the set's label, in each of these namespaces if the kind has any.
     pub async fn labelled(
         &self,
         cluster: &Cluster,
         kind: &str,
         namespaces: &BTreeSet<String>,
-        limit: usize,
     ) -> Result<Vec<(Target, Live)>, ApiError> {
         let (kind, group) = kind.split_once('.').unwrap_or((kind, ""));
         // A kind that is no longer served has no objects. One that cannot be asked for is an error.
@@ -98,7 +97,7 @@ impl Set {
         for namespace in namespaces {
             let call =
                 Call::list(&resource, namespace.as_deref()).with("labelSelector", &format!("{PART_OF}={}", self.id));
-            found.extend(cluster.list(&call, limit).await?.into_iter().map(|live| {
+            found.extend(cluster.list(&call, usize::MAX).await?.into_iter().map(|live| {
                 (
                     Target { resource: resource.clone(), namespace: namespace.clone(), name: live.meta.name.clone() },
                     live,

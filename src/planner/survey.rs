@@ -71,7 +71,7 @@ pub async fn survey<V: Visitor>(
         let resource = &desired.target.resource;
         let wave = match resource.kind.as_str() {
             "Namespace" => &mut *namespaces,
-            "Pod" | "RoleBinding" | "ClusterRoleBinding" => &mut *dependent,
+            "Pod" | "PersistentVolumeClaim" | "Ingress" | "RoleBinding" | "ClusterRoleBinding" => &mut *dependent,
             _ if !defined.is_empty() && defined.contains(&definition_name(resource)) => &mut *dependent,
             _ => &mut *independent,
         };
@@ -121,7 +121,9 @@ impl<V: Visitor> Survey<V> {
             Ok(live) => (live, None),
             Err(error) => (None, Some(Err(Problem::of_read(&error)))),
         };
-        let stands_alone = upcoming.definition(&target.resource).is_none() && !upcoming.creates_namespace_of(target);
+        let stands_alone = upcoming.definition(&target.resource).is_none()
+            && !upcoming.creates_namespace_of(target)
+            && (live.is_some() || !upcoming.has_defaults());
         if decision.is_none()
             && stands_alone
             && let Some(output) = self.visitor.recall(index, desired, live.as_ref())
@@ -142,6 +144,7 @@ impl<V: Visitor> Survey<V> {
                         self.upcoming().define(&target.name, definition);
                     }
                 }
+                Ok(decision) if writes => self.upcoming().note_content(&target.resource, decision),
                 Err(problem) if problem.reason == Problem::UNREACHABLE => drop(self.down.set(problem.clone())),
                 _ => {}
             }

@@ -62,6 +62,11 @@ impl Case<'_> {
             let owners = if before.managed_fields.is_null() { after.owners() } else { before.owners() };
             self.release(intended.insert(after.content.clone()), &owners, &[Standing::Predecessor]);
         }
+        if let Some(intended) = intended.as_mut().filter(|_| self.resource.is("", "Pod")) {
+            // The default follows the image's tag, but a Pod's may not change.
+            let policies = "spec.*[*].imagePullPolicy".parse::<FieldPath>();
+            policies.iter().for_each(|path| path.copy(&after.content, intended));
+        }
         if self.drops_service_account(&before) {
             let mirrors = pod_spec_fields(["serviceAccount", "serviceAccountName"]);
             let intended = intended.get_or_insert_with(|| after.content.clone());
@@ -136,12 +141,10 @@ impl Case<'_> {
         };
         let mut intended = self.applied_here(&before);
         for round in 0..MAX_REWRITES {
-            let in_the_way = error.causes.iter().filter(|cause| !replace::says_immutable(cause));
-            let in_the_way = in_the_way.filter_map(|cause| cause.field.parse::<FieldPath>().ok()).filter(|path| {
-                // The server counts the items of the merged list, which need not be the manifest's.
-                path.segments().iter().all(|segment| matches!(segment, Segment::Key(_))) && !is_claimed(path)
-            });
-            if in_the_way.filter(|path| path.remove(&mut intended)).count() == 0 && round > 0 {
+            let causes = error.causes.iter().filter(|cause| !replace::says_immutable(cause));
+            let in_the_way: Vec<_> =
+                causes.flat_map(|cause| blamed(cause, &intended)).filter(|path| !is_claimed(path)).collect();
+            if in_the_way.iter().filter(|path| path.remove(&mut intended)).count() == 0 && round > 0 {
                 break;
             }
             match self.rewrite(&before, intended.clone()).await {
@@ -175,6 +178,20 @@ impl Case<'_> {
         }
         decision
     }
+}
+
+/// The fields of an object that a refusal is about, with list items named by key so that the manifest can be asked too.
+fn blamed(cause: &FieldCause, object: &Value) -> Vec<FieldPath> {
+    let Ok(named) = cause.field.parse::<FieldPath>() else { return Vec::new() };
+    let path = match named.segments().split_last() {
+        // Of two fields that exclude each other, the server names either.
+        Some((_, parent)) if cause.message.contains("may not specify more than 1") => {
+            parent.iter().cloned().chain([Segment::Any]).collect()
+        }
+        _ => named,
+    };
+    let places = path.find(object).into_iter().map(|(place, _)| place.keyed(object));
+    places.filter(|place| matches!(place.segments().last(), Some(Segment::Key(_)))).collect()
 }
 
 /// Reads `conflict with "NAME"`, which goes on with the subresource, and for an update with `using VERSION`.

@@ -9,7 +9,7 @@ use crate::cluster::{ApiError, Live, Reply, Resource, Target, Verb};
 use crate::manifest::FieldPath;
 use crate::plan::Action;
 use crate::plan::options::{MergeType, ObjectOptions, Strategy, Validation};
-use crate::planner::object::{State, allocated, fields, from_body, items, merge, to_body};
+use crate::planner::object::{State, allocated, from_body, items, to_body};
 use crate::planner::problem::{self, Problem};
 use crate::planner::set;
 use crate::planner::step::Desired;
@@ -120,12 +120,7 @@ impl<'a> Case<'a> {
         }
         let (before, mut manifest) = (self.before()?, self.manifest());
         if strategy == Strategy::Update {
-            // A controller would put these annotations straight back.
-            let by_status = before.owners().union(|manager| manager.subresource == "status");
-            let kept = fields::project(&before.content, &by_status).unwrap_or_default();
-            if let (Some(kept), Some(metadata)) = (kept.get("metadata"), manifest.get_mut("metadata")) {
-                merge::overlay(metadata, kept, &Value::Null);
-            }
+            self.keep_generated(&before, &mut manifest);
         }
         self.options.ignore.iter().for_each(|path| path.copy(&before.content, &mut manifest));
         self.body = to_body(&manifest);

@@ -2,6 +2,7 @@
 //!
 //! The planner and the executor's re-check both call [`decide`], so the two cannot disagree.
 
+mod admission;
 mod apply;
 mod case;
 mod create;
@@ -10,6 +11,7 @@ mod disguise;
 mod predict;
 mod replace;
 mod upcoming;
+mod update;
 mod write;
 
 use std::time::{Duration, Instant};

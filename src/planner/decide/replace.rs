@@ -117,6 +117,10 @@ impl Case<'_> {
             let owned = before.owners().union(|_| is_strategic);
             merge::overlay(&mut whole, &self.manifest(), &owned);
             self.body = to_body(&whole);
+        } else if self.options.strategy == Strategy::Update {
+            let mut manifest = self.manifest();
+            self.forget_generated(&mut manifest);
+            self.body = to_body(&manifest);
         }
         Ok(self.prepare_creation())
     }

@@ -19,6 +19,9 @@ const DEFINITION: &str = "CustomResourceDefinition";
 const NEEDED: &[&str] =
     &[DEFINITION, "Namespace", "ServiceAccount", "PriorityClass", "RuntimeClass", "Role", "ClusterRole"];
 
+/// The kinds from which admission takes defaults for other objects.
+const DEFAULTING: &[&str] = &["StorageClass", "IngressClass", "LimitRange"];
+
 /// The kind, namespace and name of an object that others may need.
 type Need = (String, Option<String>, String);
 
@@ -26,6 +29,8 @@ type Need = (String, Option<String>, String);
 pub struct Upcoming {
     created: HashMap<Need, Arc<Desired>>,
     failed: HashSet<Need>,
+    /// Objects of the defaulting kinds, as they will be.
+    defaulting: Vec<Value>,
     definitions: HashMap<String, Arc<Definition>>,
 }
 
@@ -57,6 +62,25 @@ impl Upcoming {
                 self.created.insert(need, desired.clone());
             }
         }
+    }
+
+    /// Whether others need more of a write to this kind than that it happens.
+    pub fn needs_content(resource: &Resource) -> bool {
+        resource.kind == DEFINITION || DEFAULTING.contains(&resource.kind.as_str())
+    }
+
+    pub fn note_content(&mut self, resource: &Resource, decision: &Decision) {
+        if DEFAULTING.contains(&resource.kind.as_str()) {
+            self.defaulting.extend(decision.after.clone());
+        }
+    }
+
+    pub fn written<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {
+        self.defaulting.iter().filter(move |object| object["kind"] == kind)
+    }
+
+    pub fn has_defaults(&self) -> bool {
+        !self.defaulting.is_empty()
     }
 
     pub fn define(&mut self, name: &str, definition: Definition) {
