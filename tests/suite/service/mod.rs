@@ -1,5 +1,6 @@
 //! The service around the planner: states, storage and the HTTP API, mostly on both databases.
 
+mod fixtures;
 mod lifecycle;
 mod listing;
 mod pull_requests;
