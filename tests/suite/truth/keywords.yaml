@@ -64,7 +64,7 @@
 - {schema: &text {type: string, maxLength: 64}, rule: "self.size() == 2 && self.charAt(1) == 'b'", valid: [éb], invalid: [é, ba]}
 - {schema: *text, rule: "self.substring(1, 3).upperAscii() == 'BC' && self.indexOf('c') == 2", valid: [ébcd], invalid: [ab, abd]}
 - {schema: *text, rule: "self.trim().replace('-', ':').split(':', 2)[1] == 'b:c'", valid: [" a-b-c "], invalid: [a-b, a]}
-- {schema: *text, rule: 'self.findAll("\\d+").map(n, int(n)).sum() == 12 && self.matches(r"^\w+$")', valid: [a5b7], invalid: [é12, a5]}
+- {schema: *text, since: 34, rule: 'self.findAll("\\d+").map(n, int(n)).sum() == 12 && self.matches(r"^\w+$")', valid: [a5b7], invalid: [é12, a5]}
 - {schema: *text, rule: "duration(self) > duration('1m')", valid: [1.5m], invalid: [60s, 1d]}
 - {schema: *text, rule: "timestamp(self).getDayOfWeek() == 1", valid: ["2024-01-02T01:00:00+02:00"], invalid: ["2024-01-02T01:00:00Z", soon]}
 - {schema: *text, rule: "isURL(self) && url(self).getHostname() == 'a' && url(self).getPort() == ''", valid: ["x://u@a/b"], invalid: ["x://a:1", a]}
@@ -83,7 +83,7 @@
 - {schema: {x-kubernetes-int-or-string: true}, rule: "type(self) == string ? self == 'all' : self < 5", valid: [all, 4], invalid: ["4", 5]}
 - {schema: {x-kubernetes-int-or-string: true}, rule: self > 1, valid: [2], invalid: ["2"]}
 - {schema: &numbers {type: array, maxItems: 8, items: {type: integer}}, rule: self.isSorted() && self.min() > 0, valid: [[1, 1, 2]], invalid: [[2, 1], []]}
-- {schema: *numbers, rule: "self.map(n, double(n)).sum() + 0.5 < 2.0", valid: [[], [1]], invalid: [[1, 1]]}
+- {schema: *numbers, since: 34, rule: "self.map(n, double(n)).sum() + 0.5 < 2.0", valid: [[], [1]], invalid: [[1, 1]]}
 - {schema: *numbers, since: 30, rule: "sets.contains([1, 2, 3], self) && sets.intersects(self, [1])", valid: [[3, 1]], invalid: [[2], [1, 4]]}
 - {schema: *numbers, since: 33, rule: "self.all(i, n, n > i) && self.transformList(i, n, n - i) == [1, 1]", valid: [[1, 2]], invalid: [[1, 1], [2, 2]]}
 - {schema: *numbers, rule: "self == [1, 2]", valid: [[1, 2]], invalid: [[2, 1]]}

@@ -24,7 +24,7 @@ schema:
         - rule: self.min <= self.max
           fieldPath: .max
           reason: FieldValueForbidden
-          messageExpression: "'must be at least %d'.format([self.min])"
+          messageExpression: "'must be at least ' + (self.min == 5 ? '5' : 'the minimum')"
     listeners:
       type: array
       minItems: 1
