@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::variable;
 use crate::plan::{Action, Execution, Plan, PlanObject};
-use crate::render::{markdown, printable};
+use crate::render::{markdown, printable, wording};
 
 /// The most that one step may add to the job summary.
 const SUMMARY_LIMIT: usize = 1 << 20;
@@ -48,7 +48,7 @@ pub fn annotations(objects: &[PlanObject]) -> String {
     let annotation = |object: &PlanObject| {
         let error = object.error.as_ref()?;
         let place = object.source.as_ref().map(|source| (&*source.file, error.line.unwrap_or(source.line)));
-        Some(annotation(&object.object.to_string(), place, &error.message))
+        Some(annotation(&wording::name(&object.object), place, &error.message))
     };
     objects.iter().filter(|each| each.action == Action::Error).filter_map(annotation).take(MOST_ANNOTATIONS).collect()
 }

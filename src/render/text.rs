@@ -51,7 +51,7 @@ fn object(object: &PlanObject, style: Style) -> String {
         Action::Unchanged => DIM,
     };
     let mut text = style.paint(look.bold(), object.action.as_str());
-    text += &format!(" {}", style.paint(BOLD, &printable(&object.object.to_string())));
+    text += &format!(" {}", style.paint(BOLD, &printable(&wording::name(&object.object))));
     let predicted = (object.verification == Verification::Predicted && object.action != Action::Error)
         .then(|| Verification::Predicted.to_string());
     let asides: Vec<_> = wording::place(object).into_iter().chain(predicted).collect();

@@ -1,7 +1,7 @@
 //! The phrases that text, Markdown and commit statuses share. What comes from users is left for the caller to escape.
 
 use crate::diff::Cause;
-use crate::plan::{Action, Decision, Execution, OutcomeResult, PlanHeader, PlanObject, PlanState, Summary};
+use crate::plan::{Action, Decision, Execution, ObjectRef, OutcomeResult, PlanHeader, PlanObject, PlanState, Summary};
 
 /// `1 object`, `2 objects`.
 pub fn counted(count: usize, noun: &str) -> String {
@@ -46,6 +46,15 @@ pub fn state(state: PlanState) -> &'static str {
         PlanState::Cancelled => "Cancelled",
         PlanState::Expired => "Expired",
         PlanState::Superseded => "Superseded",
+    }
+}
+
+/// An object's name, or what is known of it when its manifest is broken.
+pub fn name(object: &ObjectRef) -> String {
+    match (object.kind.as_str(), object.name.as_str()) {
+        ("", "") => "unnamed object".into(),
+        (kind, "") => format!("unnamed {kind}"),
+        _ => object.to_string().trim_start().to_owned(),
     }
 }
 

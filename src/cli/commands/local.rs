@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::cli::files::Files;
 use crate::cli::options::{Local, OptionFlags};
@@ -13,8 +13,9 @@ use crate::cli::output::{self, Format, Output, Progress};
 use crate::cli::selector::Selector;
 use crate::cli::{CliError, Exit};
 use crate::cluster::{Cluster, Settings};
+use crate::diff::{Change, Op};
 use crate::forge::actions;
-use crate::manifest::{self, Manifest};
+use crate::manifest::{self, FieldPath, LAST_APPLIED, Manifest};
 use crate::plan::options::Order;
 use crate::plan::{Action, PlanObject, Summary};
 use crate::planner::{self, Planned, Request};
@@ -57,7 +58,7 @@ pub async fn diff(mut args: DiffArgs) -> Result<Exit, CliError> {
     if let Some(selector) = &args.selector {
         manifests.retain(|manifest| manifest.problem.is_some() || selector.selects(manifest));
     } else if manifests.is_empty() && !options.allow_empty {
-        return Err(CliError::refused("the input holds no objects", "Check the command or file that makes it."));
+        output::warn("the input holds no objects");
     }
     let cluster = Cluster::connect(Settings {
         name: args.context.clone().unwrap_or_else(|| "default".into()),
@@ -77,7 +78,8 @@ pub async fn diff(mut args: DiffArgs) -> Result<Exit, CliError> {
         baseline: None,
         progress: Arc::new(AtomicUsize::new(0)),
     });
-    let Planned { objects, warnings, .. } = planned.await?;
+    let Planned { mut objects, warnings, .. } = planned.await?;
+    objects.iter_mut().for_each(overlook_takeover);
     let summary = Summary::of(objects.iter().map(|object| object.action));
     warnings.iter().for_each(|warning| output::warn(warning));
     match args.output.format {
@@ -92,6 +94,21 @@ pub async fn diff(mut args: DiffArgs) -> Result<Exit, CliError> {
         (0, _) => Exit::DIFF_CHANGES,
         _ => Exit::DIFF_FAILURE,
     })
+}
+
+/// Taking an object over from `kubectl apply` removes that tool's record from it. A plan has to write that, but to
+/// someone who asks whether their manifests differ from the cluster it is no change.
+fn overlook_takeover(object: &mut PlanObject) {
+    let record = FieldPath::of_keys(["metadata", "annotations", LAST_APPLIED]).to_string();
+    let is_only_record = |map: &Value| map.as_object().is_some_and(|map| map.keys().eq([LAST_APPLIED]));
+    let is_record = |change: &Change| {
+        change.path == record
+            || change.path == "metadata.annotations" && change.op == Op::Remove && is_only_record(&change.before)
+    };
+    if object.action == Action::Patch && object.changes.iter().all(is_record) {
+        (object.action, object.changes, object.diff) = (Action::Unchanged, Vec::new(), String::new());
+        (object.warnings, object.risks) = (Vec::new(), Vec::new());
+    }
 }
 
 async fn with_progress(request: Request) -> Result<Planned, CliError> {

@@ -73,15 +73,15 @@ pub fn section(objects: &[PlanObject], execution: Option<&Execution>, room: &mut
     if !room.reserve(groups.count() * FRAME) {
         return String::new();
     }
+    entries.sort_by_key(Entry::importance);
     choose_detail(&mut entries, room);
     ACTIONS.iter().map(|&action| group(action, &entries)).collect()
 }
 
 /// Names get up to half of the room, so that one huge diff cannot hide the other objects. Diffs get the rest, the
-/// shorter first among equals, and what they leave goes to more names.
+/// shorter first among equals, and what they leave goes to more names. The entries come sorted by importance.
 fn choose_detail(entries: &mut [Entry], room: &mut Room) {
     let mut ranked: Vec<_> = entries.iter_mut().collect();
-    ranked.sort_by_key(|entry| entry.importance());
     let name = |ranked: &mut [&mut Entry], room: &mut Room, floor: usize| {
         for entry in ranked.iter_mut().filter(|entry| entry.detail == Detail::Counted) {
             if room.left < floor + entry.named.len() {

@@ -124,7 +124,7 @@ fn footer(header: &PlanHeader) -> String {
     parts.extend(wording::commit(header).map(|commit| format!("commit {}", short(commit))));
     parts.extend((!header.digest.is_empty()).then(|| format!("digest {}", span(&header.digest))));
     parts.extend((!header.state.has_ended()).then(|| format!("expires {}", header.expires_at)));
-    format!("<sub>{}</sub>\n", parts.join(" · "))
+    parts.join(" · ") + "\n"
 }
 
 /// The blocks between the heading and the sections, from the most important down.
@@ -205,7 +205,7 @@ fn section(title: &str, blocks: Vec<String>, room: &mut Room) -> String {
     text.extend(shown.iter().map(|block| room.take(block.to_string())));
     if share.shortened {
         room.shortened = true;
-        text += &format!("{} more not shown.\n\n", blocks.len() - shown.len());
+        text += &format!("{} not shown.\n\n", blocks.len() - shown.len());
     }
     text
 }
@@ -214,7 +214,7 @@ fn errors(objects: &[PlanObject]) -> Vec<String> {
     let failed = objects.iter().filter_map(|object| Some((object, object.error.as_ref()?)));
     let blocks = failed.map(|(object, error)| {
         let place = wording::place(object).map(|place| format!(" at {}", span(&place))).unwrap_or_default();
-        format!("❌ {}{place}\n\n{}", span(&object.object.to_string()), quote::message(&error.message))
+        format!("❌ {}{place}\n\n{}", span(&wording::name(&object.object)), quote::message(&error.message))
     });
     blocks.collect()
 }

@@ -20,7 +20,7 @@ fn outside_code(comment: &str) -> (String, String) {
             NodeValue::HtmlInline(piece) => html += piece,
             NodeValue::HtmlBlock(block) => html += &block.literal,
             NodeValue::Link(link) => assert!(link.url.starts_with("https://kubeplan.example/"), "{}", link.url),
-            NodeValue::CodeBlock(block) => assert!(block.fenced && !block.literal.contains("<sub>kubeplan")),
+            NodeValue::CodeBlock(block) => assert!(block.fenced && !block.literal.contains("\nkubeplan `")),
             _ => {}
         }
     }
@@ -29,7 +29,7 @@ fn outside_code(comment: &str) -> (String, String) {
 
 #[test]
 fn no_value_escapes_its_block_and_every_limit_holds() {
-    let own_tags = Regex::new("</?(details|summary|blockquote|ul|li|b|sub)>").unwrap();
+    let own_tags = Regex::new("</?(details|summary|blockquote|ul|li|b)>").unwrap();
     let mut random = fastrand::Rng::with_seed(6);
     for round in 0..150 {
         let (hostile, execution) = fixtures::hostile(&mut random);
@@ -79,7 +79,7 @@ spec.ports is required
 
 </details>
 
-<sub>kubeplan `plan-1` · `Scale up` · digest `d1gest`</sub>
+kubeplan `plan-1` · `Scale up` · digest `d1gest`
 ";
     assert_eq!(plan(&fixtures::small(), None, GITHUB_LIMIT), expected);
 }

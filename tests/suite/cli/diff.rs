@@ -20,6 +20,11 @@ fn the_exit_code_is_kubectls() {
     apply(&["--server-side"], config_map("server", "blue"));
     apply(&["--server-side", "--field-manager=other"], config_map("theirs", "blue"));
     checkout.write("same.yaml", &labelled("client", "web", "blue"));
+    let annotated = config_map("annotated", "blue").replace("metadata:\n", "metadata:\n  annotations: {a: b}\n");
+    apply(&[], annotated.clone());
+    checkout.write("annotated.yaml", &annotated);
+    checkout.write("dropped.yaml", &config_map("annotated", "blue"));
+    checkout.write("server-same.yaml", &config_map("server", "blue"));
     checkout.write("changed.yaml", &labelled("client", "web", "green"));
     checkout.write("server.yaml", &config_map("server", "green"));
     checkout.write("theirs.yaml", &config_map("theirs", "green"));
@@ -29,15 +34,20 @@ fn the_exit_code_is_kubectls() {
     checkout.write("empty.yaml", "");
     checkout.write("tree/same.yaml", &labelled("client", "web", "blue"));
     checkout.write("tree/deeper/new.yml", &labelled("new", "db", "1"));
-    checkout.write("overlay/kustomization.yaml", "resources: [a.yaml]\nnameSuffix: -2\n");
+    checkout.write("overlay/kustomization.yaml", "resources: [a.yaml]\nnameSuffix: -two\n");
     checkout.write("overlay/a.yaml", &config_map("client", "blue"));
+    let mut mismatches = String::new();
     for (words, code) in [
         ("-f same.yaml", 0),
+        ("-f annotated.yaml", 0),
+        ("-f server-same.yaml", 0),
+        ("-f server-same.yaml --server-side", 0),
+        ("-f dropped.yaml", 1),
         ("-f changed.yaml", 1),
         ("-f invalid.yaml", 2),
         ("-f unknown.yaml", 2),
         ("-f broken.yaml", 2),
-        ("-f empty.yaml", 2),
+        ("-f empty.yaml", 0),
         ("-f missing.yaml", 2),
         ("-f same.yaml --no-such-flag", 2),
         ("-f same.yaml --context nowhere", 2),
@@ -57,10 +67,13 @@ fn the_exit_code_is_kubectls() {
         let theirs = namespace.kubectl(&["diff"]).args(&words).dir(checkout.path()).output();
         let ours =
             diff(&namespace, &words).dir(checkout.path()).env("PATH", super::path_with(&[tool("kubectl")])).output();
-        assert_eq!((ours.code, theirs.code), (code, code), "{words:?}\n{ours:#?}\n{theirs:#?}");
-        assert_eq!(ours.stdout.is_empty(), code != 1, "{words:?}\n{ours:#?}");
-        assert_eq!(ours.stderr.is_empty(), code != 2, "{words:?}\n{ours:#?}");
+        let complains = code == 2 || words.contains(&"empty.yaml");
+        let seen = (ours.code, theirs.code, !ours.stdout.is_empty(), !ours.stderr.is_empty());
+        if seen != (code, code, code == 1, complains) {
+            mismatches += &format!("{words:?}, expected {code}\n{ours:?}\n{theirs:?}\n");
+        }
     }
+    assert!(mismatches.is_empty(), "{mismatches}");
 }
 
 #[test]
@@ -75,6 +88,7 @@ fn it_writes_nothing_and_shows_no_secret() {
         has(&printed, &["value: blue", "Secret"]);
         assert!(!printed.contains("hunter2") && !printed.contains("aHVudGVy"), "{printed}");
     }
+    has(&diff(&namespace, &["-f", "-"]).stdin("a: 1").output().expect(2).stderr, &["error unnamed object (stdin:1)"]);
     assert!(proxy.writes().is_empty() && proxy.calls().iter().any(Call::is_dry_run));
     assert_eq!(home.path().read_dir().unwrap().count(), 0);
 }
