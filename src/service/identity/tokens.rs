@@ -118,6 +118,9 @@ impl Service {
     fn terms(&self, actor: &Actor, request: &NewToken) -> Result<TokenTerms, ServiceError> {
         let invalid = |message: String| Err(ServiceError::Invalid(message));
         check_label("name", &request.name)?;
+        if !request.personal && request.name.eq_ignore_ascii_case(&Actor::system().name) {
+            return invalid("name: the service itself acts under this name; choose another".to_owned());
+        }
         request.groups.iter().try_for_each(|group| check_label("each of groups", group))?;
         if request.groups.len() > MAX_GROUPS {
             return invalid(format!("groups: at most {MAX_GROUPS} can be listed"));

@@ -148,6 +148,7 @@ fn a_bad_request_for_a_token_names_its_field() {
         (json!({"name": "a\u{1b}[2J"}), "name must be"),
         (json!({"name": "a\u{202e}b"}), "name must be"),
         (json!({"name": "n".repeat(101)}), "1 to 100"),
+        (json!({"name": "Kubeplan"}), "the service itself"),
         (json!({"roles": []}), "roles: list at least one"),
         (json!({"roles": ["root"]}), "approver"),
         (json!({"namespace": "a"}), "unknown field `namespace`"),
