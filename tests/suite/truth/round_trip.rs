@@ -15,9 +15,7 @@ fn plans_are_true(options: &str, made_by: Option<&str>) {
     let namespace = Namespace::fresh();
     let server = Server::start(&namespace);
     let mut random = Rng::with_seed(seed() + options.len() as u64);
-    // Updating a whole claim removes the finalizer that admission gave it, so its next plan is not empty.
-    let kinds = KINDS.iter().filter(|kind| options != "strategy=update" || **kind != "PersistentVolumeClaim");
-    let names = kinds.flat_map(|kind| ["a", "b"].map(|name| (*kind, name.to_owned())));
+    let names = KINDS.iter().flat_map(|kind| ["a", "b"].map(|name| (*kind, name.to_owned())));
     let mut recipes: Vec<_> = names.map(|(kind, name)| Recipe::new(kind, name, &mut random)).collect();
     if let Some(manager) = made_by {
         for recipe in &mut recipes {

@@ -144,3 +144,6 @@ stories:
           rules: []
     - {by: clusterrole-aggregation-controller, patch: {rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}}
     - {edit: {}, action: unchanged}
+  a claim is updated whole:
+    - {plan: [*claim], options: strategy=update}
+    - {edit: {metadata: {labels: {a: b}}}, options: strategy=update}

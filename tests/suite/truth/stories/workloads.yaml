@@ -124,3 +124,13 @@ stories:
     - {plan: [*deployment]}
     - {edit: {spec: {template: {spec: {hostNetwork: true, containers: [{<<: *main, ports: [{containerPort: 80}]}]}}}}}
     - {edit: {spec: {template: {spec: {hostNetwork: null, containers: [{<<: *main, ports: [{containerPort: 81}]}]}}}}}
+  a volume whose source was a default gets a source:
+    - {plan: [*deployment]}
+    - {edit: {spec: {template: {spec: {volumes: [{name: data}]}}}}}
+    - {edit: {spec: {template: {spec: {volumes: [{name: data, configMap: {name: data}}]}}}}}
+  a Job is updated whole:
+    - {plan: [*job], options: strategy=update}
+  a Pod from kubectl with volumes and an untagged image gets a tag:
+    - by: kubectl-client-side-apply
+      create: [{<<: *pod, spec: {volumes: [{name: a, emptyDir: {}}], containers: [{name: main, image: shop, volumeMounts: [{name: a, mountPath: /a}]}]}}]
+    - {edit: {spec: {containers: [{<<: *main, volumeMounts: [{name: a, mountPath: /a}]}]}}}
