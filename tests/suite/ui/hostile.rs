@@ -14,7 +14,7 @@ fn hostile_text_stays_text_on_every_page() {
     let namespace = Namespace::fresh();
     let server = Server::start(&namespace);
     let hostile = format!("{MARKUP}\u{1b}[2J\u{202e}evil\u{200b}");
-    let encoded: String = byte_serialize(hostile.as_bytes()).collect();
+    let encoded = byte_serialize(hostile.as_bytes()).collect::<String>().replace('+', "%20");
     let author = server.token(&json!({"name": MARKUP, "roles": ["planner", "executor"], "groups": [MARKUP]}));
     let options = |rest: &str| {
         let names = ["title", "repository", "pullRequest", "commit"];

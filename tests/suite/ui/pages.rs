@@ -20,7 +20,7 @@ fn manifests_are_pasted_chosen_and_dropped_and_errors_show_their_lines() {
     browser.sees("#problem", "Paste some manifests");
     browser.fill("textarea", "metadata: {name: pasted");
     browser.click("#new-plan button");
-    browser.sees("#problem", "pasted text");
+    browser.sees("#problem", "Pasted text, document 1, line 1");
     browser.click("#new-plan summary");
     browser.is_accessible();
 

@@ -34,7 +34,7 @@ fn a_reviewer_signs_in_with_a_token_reviews_approves_and_sees_the_execution_thro
     browser.sees("#images", "web:1.4.2 → 1.5.0");
     browser.sees(".origin", "Commit 0a1b2c3 Not verified");
     assert_eq!(browser.texts("#expiry"), ["Expires in 7 days."]);
-    assert_eq!(browser.texts("#objects h2"), ["Delete 1", "Patch 1", "Create 1"]);
+    assert_eq!(browser.texts("#objects h2"), ["Delete 1", "Create 1", "Patch 1"]);
     assert_eq!(browser.texts("mark"), ["1.4.2", "1.5.0"]);
     assert!(browser.texts("#unchanged li").is_empty(), "unchanged objects are folded");
     browser.is_accessible();
@@ -92,6 +92,7 @@ fn a_reviewer_signs_in_with_a_token_reviews_approves_and_sees_the_execution_thro
     assert_eq!(browser.texts("#timeline strong"), events);
     browser.is_accessible();
 
+    browser.click("#other-actions summary");
     browser.follow("#revert");
     assert_eq!(browser.texts("h1"), ["Revert Release"]);
     browser.sees("#images", "web:1.5.0 → 1.4.2");
@@ -127,7 +128,7 @@ fn a_person_signs_in_with_the_provider_rejects_one_plan_and_finds_another_stale(
     browser.follow(&format!("[href='{}']", page_of(&unwanted, "")));
     browser.sees(".origin", "Repository acme/shop");
     browser.sees(".origin", "Verified by CI");
-    browser.sees(".need", "1 ");
+    browser.sees(".need", "Needs 1 approval");
     browser.fill("[name=comment]", "Not this week");
     browser.follow("#reject");
     assert_eq!(browser.texts("#state"), ["Rejected"]);

@@ -61,7 +61,7 @@ impl Buttons {
             PlanState::Pending => &[Verb::Approve, Verb::Reject],
             PlanState::Approved | PlanState::Failed => &[Verb::Execute],
             PlanState::Planning | PlanState::Executing => &[Verb::Cancel],
-            PlanState::Succeeded => &[Verb::Revert],
+            PlanState::Succeeded => &[],
             _ => &[Verb::Replan],
         };
         let obstacles = service.obstacles(actor, &plan.id, VERBS.map(|(verb, _)| verb)).await?;

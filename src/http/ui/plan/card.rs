@@ -59,7 +59,7 @@ impl<'a> Card<'a> {
             note(Flag::Stale.look(), &stale.message);
         }
         if let Some(outcome) = self.outcome {
-            if let Some(failure) = outcome.error.as_ref().filter(|failure| Some(*failure) != planned.error.as_ref()) {
+            if let Some(failure) = &outcome.error {
                 note(outcome.result.look(), &failure.message);
             }
             if outcome.as_planned == Some(false) {
@@ -78,6 +78,8 @@ impl<'a> Card<'a> {
             let warnings: Vec<_> = planned.warnings.iter().map(|warning| warning.sentence()).collect();
             note(kind.look(), &warnings.join("\n"));
         }
+        // An object that was skipped for being stale or in error has the same message twice.
+        notes.dedup_by(|later, earlier| later.1 == earlier.1);
         notes
     }
 

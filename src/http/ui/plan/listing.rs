@@ -19,7 +19,7 @@ const MOST_CHOICES: usize = 500;
 
 /// What most needs a reviewer's eye comes first.
 const ACTIONS: [Action; 6] =
-    [Action::Error, Action::Delete, Action::Replace, Action::Patch, Action::Create, Action::Unchanged];
+    [Action::Error, Action::Delete, Action::Replace, Action::Create, Action::Patch, Action::Unchanged];
 /// Stands for no namespace in a filter. No namespace can have this name.
 const CLUSTER_WIDE: &str = "(cluster-wide)";
 

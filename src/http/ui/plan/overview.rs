@@ -10,6 +10,7 @@ use crate::render::clip;
 const MOST_EXAMPLES: usize = 3;
 const MOST_IMAGES: usize = 5;
 const LONGEST_MESSAGE: usize = 160;
+const PREDICTED: &str = "No dry run could confirm these diffs. Each object says why.";
 
 pub struct Overview<'a> {
     pub concerns: Vec<Concern<'a>>,
@@ -23,6 +24,8 @@ pub struct Concern<'a> {
     pub query: String,
     pub count: usize,
     pub examples: Vec<Example<'a>>,
+    /// In place of examples, where all objects share one cause for care.
+    pub meaning: Option<&'static str>,
 }
 
 pub struct Example<'a> {
@@ -79,14 +82,16 @@ fn concern<'a>(facts: &Facts<'a>, topic: Topic) -> Option<Concern<'a>> {
         let message = clip(&message(planned, topic), LONGEST_MESSAGE).into_owned();
         Example { index, object: &planned.object, message }
     };
-    Some(Concern { look, query, count, examples: concerned.take(MOST_EXAMPLES).map(example).collect() })
+    let meaning = matches!(topic, Topic::Flag(Flag::Predicted)).then_some(PREDICTED);
+    let examples = concerned.take(if meaning.is_some() { 0 } else { MOST_EXAMPLES }).map(example).collect();
+    Some(Concern { look, query, count, examples, meaning })
 }
 
 fn message(planned: &PlanObject, topic: Topic) -> String {
     let messages: Vec<&str> = match topic {
-        Topic::Action(_) => planned.error.iter().map(|failure| failure.reason.as_str()).collect(),
+        Topic::Action(_) => planned.error.iter().map(|failure| cause(&failure.message)).collect(),
         // The label says it all.
-        Topic::Flag(Flag::Risk(RiskKind::PodsRestart) | Flag::Predicted) => Vec::new(),
+        Topic::Flag(Flag::Risk(RiskKind::PodsRestart)) => Vec::new(),
         Topic::Flag(Flag::Risk(kind)) => {
             planned.risks.iter().filter(|risk| risk.kind == kind).map(|risk| risk.message.as_str()).collect()
         }
@@ -94,6 +99,11 @@ fn message(planned: &PlanObject, topic: Topic) -> String {
         Topic::Flag(_) => planned.warnings.iter().map(String::as_str).collect(),
     };
     messages.join("; ")
+}
+
+/// An error without the object and the place that it starts with.
+fn cause(message: &str) -> &str {
+    message.split_once("): ").map_or(message, |(_, cause)| cause)
 }
 
 fn image((before, after): (&str, &str)) -> Image {
