@@ -45,7 +45,7 @@ fn a_reviewer_signs_in_with_a_token_reviews_approves_and_sees_the_execution_thro
     browser.emulate(1280, "light");
 
     browser.follow("[data-view=split]");
-    browser.sees(".split tr", "- - image: web:1.4.2");
+    browser.sees(".split tr", "- image: web:1.4.2");
     browser.is_accessible();
     browser.open(&page_of(&plan, ""));
     assert_eq!(browser.texts("[data-view][aria-current]"), ["Side by side"], "the choice is remembered");
@@ -94,7 +94,7 @@ fn a_reviewer_signs_in_with_a_token_reviews_approves_and_sees_the_execution_thro
 
     browser.click("#other-actions summary");
     browser.follow("#revert");
-    assert_eq!(browser.texts("h1"), ["Revert Release"]);
+    assert_eq!(browser.texts("h1"), ["Revert: Release"]);
     browser.sees("#images", "web:1.5.0 → 1.4.2");
     browser.sees("#about-approve", "You are this plan's author");
     browser.click("#other-actions summary");
