@@ -1,7 +1,6 @@
 //! kubeplan plans, approves and executes Kubernetes changes, with diffs from the API server's own dry run.
 //!
 //! The product's interfaces are its HTTP API and its command line. The library exposes only the entry point.
-#![allow(dead_code, unused_imports)]
 
 mod auth;
 mod cli;

@@ -55,7 +55,7 @@ impl Service {
         let plan = &mut record.header;
         plan.state = PlanState::after_planning(&plan.summary, plan.options.continue_on_error);
         let counts = Action::ALL.iter().map(|action| (plan.summary.count(*action), action)).filter(|(n, _)| *n > 0);
-        let counts: Vec<String> = counts.map(|(count, action)| format!("{count} {action}")).collect();
+        let counts: Vec<String> = counts.map(|(count, action)| format!("{action} {count}")).collect();
         tx.audit(&plan.author, "plan.planned", Some(&plan.id), &counts.join(", ")).await?;
 
         self.supersede_older(tx, record).await?;

@@ -1,6 +1,5 @@
 //! Drives the built binary from outside, against a real control plane and real databases.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
-#![allow(dead_code)]
 
 mod cli;
 mod deploy;
