@@ -20,7 +20,6 @@ pub use discovery::{Served, is_built_in};
 pub use error::{ApiError, FieldCause};
 pub use live::{Live, Manager};
 pub use reader::Reader;
-pub use send::Backoff;
 
 const DEFAULT_CONCURRENCY: usize = 16;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);

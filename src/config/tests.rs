@@ -31,10 +31,10 @@ fn every_mistake_is_reported_with_its_line() {
     let mut wrong = Vec::new();
     for text in [
         "jobs: {}\nplan: {} #unknown setting `plan`; did you mean `plans`?",
-"jobs: {}\nstorage: {} #expected one of: publicUrl, clusters",
-"jobs: {}\nplans: #key: value",
-"jobs: {}\n\tplans: {} #not valid YAML",
-"policy:\n  approvals: two #whole number",
+        "jobs: {}\nstorage: {} #expected one of: publicUrl, clusters",
+        "jobs: {}\nplans: #key: value",
+        "jobs: {}\n\tplans: {} #not valid YAML",
+        "policy:\n  approvals: two #whole number",
         "plans:\n  retention: 7d\n  expireafter: 1d #expireAfter",
         "plans:\n  retention: 7d\n  expireAfter: soon #such as 30s",
         "plans:\n  retention: 7d\n  expireAfter: 0s #above zero",

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use check::{Approved, Check};
 pub use journal::{Entry, Halt, Intent, Journal};
 use ledger::Ledger;
-pub use revert::{NothingToRevert, revert};
+pub use revert::revert;
 
 use crate::cluster::Cluster;
 use crate::plan::{Failure, PlanObject, PlanOptions, StaleObject};

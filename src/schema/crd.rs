@@ -17,11 +17,6 @@ pub struct CrdError(&'static str);
 /// A parsed `apiextensions.k8s.io/v1` CustomResourceDefinition.
 #[derive(Debug)]
 pub struct Crd {
-    pub group: String,
-    pub kind: String,
-    pub plural: String,
-    pub short_names: Vec<String>,
-    pub namespaced: bool,
     /// The served versions only.
     pub versions: Vec<Version>,
 }
@@ -108,14 +103,7 @@ impl Crd {
                 release: Release::DEFAULT,
             }
         };
-        Ok(Self {
-            group: group.to_owned(),
-            kind: kind.to_owned(),
-            plural: text("/spec/names/plural", "spec.names.plural")?.to_owned(),
-            short_names: list("/spec/names/shortNames").filter_map(Value::as_str).map(str::to_owned).collect(),
-            namespaced: text("/spec/scope", "spec.scope")? == "Namespaced",
-            versions: list("/spec/versions").filter(|version| version["served"] == true).map(version).collect(),
-        })
+        Ok(Self { versions: list("/spec/versions").filter(|version| version["served"] == true).map(version).collect() })
     }
 
     /// Predicts Kubernetes 1.`minor`. Releases differ in what they check.

@@ -21,6 +21,4 @@ mod tests;
 mod time;
 mod url;
 
-pub use crd::{Admission, Crd, CrdError, Version};
-
-pub use report::Violation;
+pub use crd::{Admission, Crd, Version};

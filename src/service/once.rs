@@ -35,10 +35,6 @@ impl Service {
 }
 
 impl Once {
-    pub fn none() -> Self {
-        Self(None)
-    }
-
     pub fn has_key(&self) -> bool {
         self.0.is_some()
     }

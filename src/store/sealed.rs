@@ -1,6 +1,6 @@
 //! How anything that may hold a manifest is kept: as JSON, compressed, then encrypted.
 
-use std::io::{BufWriter, Write};
+use std::io::BufWriter;
 use std::sync::Arc;
 
 use serde::Serialize;

@@ -70,7 +70,10 @@ mod tests {
             ("10.0.0.1", &["198.51.100.7, unknown"], "10.0.0.1"),
         ] {
             let name = axum::http::HeaderName::from_static("x-forwarded-for");
-            let headers = lines.iter().map(|line| (name.clone(), axum::http::HeaderValue::from_bytes(line.as_bytes()).unwrap())).collect();
+            let headers = lines
+                .iter()
+                .map(|line| (name.clone(), axum::http::HeaderValue::from_bytes(line.as_bytes()).unwrap()))
+                .collect();
             assert_eq!(behind_proxies(peer.parse().unwrap(), &headers, &proxies).to_string(), expected, "{lines:?}");
         }
     }

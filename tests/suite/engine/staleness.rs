@@ -15,7 +15,8 @@ fn a_change_that_would_differ_stops_the_whole_plan() {
     let remove = |name: &str| namespace.delete(&format!("v1/configmaps/{name}"));
     let remake = |name: &str| (remove(name), make(name)).1;
     // Whether it exists, what the plan wants of it, what happens before the execution, and how that is told.
-    let cases: [(bool, &str, &str, &dyn Fn(&str), &str); 8] = [
+    type Case<'a> = (bool, &'a str, &'a str, &'a dyn Fn(&str), &'a str);
+    let cases: [Case; 8] = [
         (true, "new", "", &edit, "would now be refused: conflict"),
         (true, "new", "&forceConflicts=true", &edit, "differ from the approved one at data.a"),
         (true, "edited", "", &edit, "already made"),

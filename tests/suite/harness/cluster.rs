@@ -1,6 +1,6 @@
 //! A real etcd and kube-apiserver.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex};
 
 use serde_json::{Value, json};
@@ -55,11 +55,6 @@ impl Cluster {
     pub fn minor_version(&self) -> u32 {
         let version = self.api.get("/version").expect(200);
         version["gitVersion"].as_str().unwrap().split('.').nth(1).unwrap().parse().unwrap()
-    }
-
-    /// The admin's kubeconfig.
-    pub fn kubeconfig(&self) -> &Path {
-        &self.kubeconfig
     }
 
     /// Writes a kubeconfig for another address, token or default namespace.

@@ -18,7 +18,7 @@ const REPLICAS_KEY: &str = "dGhlIGtleSB0aGF0IHRlc3QgcmVwbGljYXMgc2hhcmU=";
 #[derive(Clone)]
 pub struct Setup {
     /// Keeps a private control plane running.
-    namespace: Namespace,
+    _namespace: Namespace,
     database: Database,
     config: Option<Arc<NamedTempFile>>,
     env: BTreeMap<String, OsString>,
@@ -101,7 +101,7 @@ impl Server {
 
     /// The same, to be adjusted before it starts.
     pub fn with(namespace: &Namespace) -> Setup {
-        Setup { namespace: namespace.clone(), database: Database::sqlite(), config: None, env: BTreeMap::new() }
+        Setup { _namespace: namespace.clone(), database: Database::sqlite(), config: None, env: BTreeMap::new() }
             .env("KUBECONFIG", &namespace.kubeconfig)
             .env("KUBEPLAN_LISTEN", "127.0.0.1:0")
             .env("KUBEPLAN_ADMIN_TOKEN", ADMIN_TOKEN)
