@@ -40,7 +40,7 @@ fn allocated_values_are_known_after_execution() {
     let plan = converge(&server, &objects, "");
     assert_eq!(plan["digest"], earlier["digest"]);
     assert_eq!(change(object(&plan, "Service", "web"), "spec.clusterIP")["after"], UNKNOWN);
-    assert_eq!(change(object(&plan, "Service", "web"), "spec.ports")["after"][0]["nodePort"], UNKNOWN);
+    assert_eq!(change(object(&plan, "Service", "web"), "spec.ports[name=http]")["after"]["nodePort"], UNKNOWN);
     assert_says(&object(&plan, "Job", "migrate")["diff"], &[&format!("controller-uid: {UNKNOWN}")]);
     assert_says(&object(&plan, "Pod", "once")["diff"], &[&format!("kube-api-access-{UNKNOWN}")]);
 
