@@ -1,6 +1,6 @@
 //! A real etcd and kube-apiserver.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use serde_json::{Value, json};
