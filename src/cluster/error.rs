@@ -80,9 +80,11 @@ impl ApiError {
     /// Whether the same call may succeed later. A write that fails so may have happened, unless it was throttled.
     pub fn is_transient(&self) -> bool {
         match self.code {
+            // A webhook picks the code of its denial.
+            _ if self.is_denial() => false,
             0 | 408 | 429 => true,
             501 => false,
-            500.. => !self.is_denial() && !self.is_mistake() && !self.refuses_dry_run(),
+            500.. => !self.is_mistake() && !self.refuses_dry_run(),
             _ => false,
         }
     }

@@ -67,3 +67,18 @@ fn a_revert_takes_the_set_back(database: Database) {
 }
 
 on_both_databases!(drift_is_found_shown_once_and_undone, drift_is_checked_on_a_schedule, a_revert_takes_the_set_back);
+
+#[test]
+fn whoever_wrote_a_sets_manifests_cannot_approve_its_drift_plan() {
+    let namespace = Namespace::fresh();
+    let server = Server::start(&namespace);
+    let lead = server.user("lead", &["planner", "approver"]);
+    let plan = lead.plan(&config_map("settings", "blue"), "set=app").expect(201);
+    server.approve(&plan);
+    server.execute(&plan);
+    namespace.delete("v1/configmaps/settings");
+    let drift = server.author().post(&set_path(&namespace, "/drift-checks"), &json!({})).expect(200);
+    let drift = reread(&server, &json!({"id": drift["planId"]}));
+    lead.approve(&drift).expect(403);
+    server.approve(&drift);
+}
