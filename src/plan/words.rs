@@ -8,8 +8,9 @@ pub struct UnknownWord {
 }
 
 /// Declares such an enum, with `ALL`, `as_str`, `Display`, `FromStr`, serde and its OpenAPI schema.
+// The word is a `tt`: as a `literal` it would reach the schema's derive wrapped in a group, and be ignored.
 macro_rules! words {
-    ($(#[$meta:meta])* pub enum $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:literal,)+ }) => {
+    ($(#[$meta:meta])* pub enum $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:tt,)+ }) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
         #[derive(serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
         $(#[$meta])*

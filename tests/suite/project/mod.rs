@@ -94,6 +94,16 @@ fn the_committed_openapi_document_is_the_served_one() {
 }
 
 #[test]
+fn the_openapi_document_spells_words_as_replies_do() {
+    let spec = Server::start(&Namespace::fresh()).anonymous().get("/openapi.json").json();
+    let schemas = spec["components"]["schemas"].as_object().unwrap();
+    assert_eq!(schemas["Verification"]["enum"], serde_json::json!(["dryRun", "predicted", "reused"]));
+    for word in schemas.values().filter_map(|schema| schema["enum"].as_array()).flatten() {
+        assert!(word.as_str().unwrap().starts_with(char::is_lowercase), "{word}");
+    }
+}
+
+#[test]
 fn links_in_the_docs_lead_somewhere() {
     let link = regex::Regex::new(r"\]\(([^):#]+)(#[^)]*)?\)").unwrap();
     let pages = std::fs::read_dir(repository("docs")).unwrap().map(|page| page.unwrap().path());
