@@ -40,6 +40,10 @@ impl Resource {
         self.kind == kind && self.group() == group
     }
 
+    pub fn is_definition(&self) -> bool {
+        self.is("apiextensions.k8s.io", "CustomResourceDefinition")
+    }
+
     pub(super) fn path(&self, namespace: Option<&str>) -> String {
         let mut path = version_path(&self.api_version);
         if let Some(namespace) = namespace {

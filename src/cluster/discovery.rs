@@ -14,6 +14,9 @@ use super::{ApiError, Call, Cluster, Resource};
 const KEPT_FOR: Duration = Duration::from_secs(300);
 const CATALOGUE_DEADLINE: Duration = Duration::from_secs(3);
 
+/// How far discovery may be behind a definition that came or went. It is milliseconds on a server that is not busy.
+pub const DISCOVERY_LAG: Duration = Duration::from_secs(10);
+pub const DISCOVERY_POLL: Duration = Duration::from_millis(25);
 const BUILT_IN_GROUPS: &[&str] = &[
     "admissionregistration",
     "apiextensions",
@@ -79,6 +82,18 @@ impl Cluster {
             }
         }
         Ok(None)
+    }
+
+    /// Gives discovery the time to name a kind whose definition is established, so that the next plan finds it.
+    pub async fn until_discovered(&self, api_version: &str, kind: &str) {
+        let lacks_it = |kinds: Kinds| kinds.iter().all(|served| served.resource.kind != kind);
+        let discovered = async {
+            while self.kinds(api_version, &[kind]).await.is_ok_and(lacks_it) {
+                tokio::time::sleep(DISCOVERY_POLL).await;
+            }
+        };
+        // The definition is written either way.
+        let _ = tokio::time::timeout(DISCOVERY_LAG, discovered).await;
     }
 
     /// The kinds of every version that answers promptly, preferred versions first. Good for suggestions only.

@@ -16,7 +16,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use tokio::sync::Semaphore;
 
 pub use call::{Call, Reply, Resource, Target, Verb};
-pub use discovery::{Served, is_built_in};
+pub use discovery::{DISCOVERY_LAG, DISCOVERY_POLL, Served, is_built_in};
 pub use error::{ApiError, FieldCause};
 pub use live::{Live, Manager};
 pub use reader::Reader;

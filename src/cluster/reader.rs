@@ -39,7 +39,7 @@ impl Reader {
     pub fn new<'a>(cluster: &Cluster, targets: impl IntoIterator<Item = &'a Target>) -> Self {
         let mut collections = HashMap::new();
         // A definition can weigh a megabyte, so listing those of others never pays.
-        for target in targets.into_iter().filter(|target| target.resource.kind != "CustomResourceDefinition") {
+        for target in targets.into_iter().filter(|target| !target.resource.is_definition()) {
             let (call, rank) = (collection_of(target), collections.len());
             let entry = collections.entry(call.url.clone());
             let collection =

@@ -18,8 +18,11 @@ const CANCEL_POLL: Duration = Duration::from_millis(200);
 
 /// A definition is always waited for, because its resources follow.
 pub(super) fn is_awaited(subject: Subject) -> bool {
-    let is_definition = subject.desired.target.resource.is("apiextensions.k8s.io", "CustomResourceDefinition");
-    subject.desired.options.wait || is_definition && subject.planned.action != Action::Delete
+    subject.desired.options.wait || brings_definition(subject)
+}
+
+fn brings_definition(subject: Subject) -> bool {
+    subject.desired.target.resource.is_definition() && subject.planned.action != Action::Delete
 }
 
 /// How a wait ended, and the object as it was then.
@@ -48,6 +51,9 @@ impl<J: Journal> Execution<'_, J> {
         };
         match waited {
             Some(Waited { problem, object }) => {
+                if let Some(definition) = object.as_ref().filter(|_| problem.is_none() && brings_definition(subject)) {
+                    self.until_served(&definition["spec"]).await;
+                }
                 let shown = object.filter(|_| options.wait).map(|mut object| {
                     take(&mut object, &["metadata", "managedFields"]);
                     mask.hide(&object)
@@ -61,6 +67,15 @@ impl<J: Journal> Execution<'_, J> {
             }
         }
         self.ledger.flush().await
+    }
+
+    async fn until_served(&self, definition: &Value) {
+        let [group, kind] =
+            [&definition["group"], &definition["names"]["kind"]].map(|name| name.as_str().unwrap_or_default());
+        for version in items(&definition["versions"]).filter(|version| version["served"] == true) {
+            let api_version = format!("{group}/{}", version["name"].as_str().unwrap_or_default());
+            self.plan.context.cluster.until_discovered(&api_version, kind).await;
+        }
     }
 
     /// Waits until the object that a replacement deleted is gone. A cancel does not end this: the new one is owed.

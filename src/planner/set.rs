@@ -2,6 +2,7 @@
 //! that lists the kinds and namespaces in which to look for them.
 
 use std::collections::BTreeSet;
+use std::time::Instant;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -11,7 +12,7 @@ use serde_json::{Value, json};
 use super::decide::Write;
 use super::object::{put, take, to_body};
 use super::step::Desired;
-use crate::cluster::{ApiError, Call, Cluster, Live, Resource, Target, Verb};
+use crate::cluster::{ApiError, Call, Cluster, DISCOVERY_LAG, DISCOVERY_POLL, Live, Resource, Target, Verb};
 use crate::plan::PlanOptions;
 use crate::plan::options::Strategy;
 
@@ -90,13 +91,31 @@ impl Set {
         namespaces: &BTreeSet<String>,
     ) -> Result<Vec<(Target, Live)>, ApiError> {
         let (kind, group) = kind.split_once('.').unwrap_or((kind, ""));
+        let started = Instant::now();
         // A kind that is no longer served has no objects. One that cannot be asked for is an error.
-        let Some(resource) = cluster.find_kind(group, kind).await? else { return Ok(Vec::new()) };
+        while let Some(resource) = cluster.find_kind(group, kind).await? {
+            match self.members(cluster, &resource, namespaces).await {
+                // Discovery goes on naming a kind for a moment after its definition is gone.
+                Err(error) if error.is_not_found() && started.elapsed() < DISCOVERY_LAG => {
+                    tokio::time::sleep(DISCOVERY_POLL).await;
+                }
+                members => return members,
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    async fn members(
+        &self,
+        cluster: &Cluster,
+        resource: &Resource,
+        namespaces: &BTreeSet<String>,
+    ) -> Result<Vec<(Target, Live)>, ApiError> {
         let namespaces = if resource.namespaced { namespaces.iter().cloned().map(Some).collect() } else { vec![None] };
         let mut found = Vec::new();
         for namespace in namespaces {
             let call =
-                Call::list(&resource, namespace.as_deref()).with("labelSelector", &format!("{PART_OF}={}", self.id));
+                Call::list(resource, namespace.as_deref()).with("labelSelector", &format!("{PART_OF}={}", self.id));
             found.extend(cluster.list(&call, usize::MAX).await?.into_iter().map(|live| {
                 (
                     Target { resource: resource.clone(), namespace: namespace.clone(), name: live.meta.name.clone() },

@@ -48,7 +48,7 @@ pub async fn survey<V: Visitor>(
 ) -> Vec<(usize, V::Output)> {
     let targets = || objects.iter().map(|(_, desired)| &desired.target);
     let defined: HashSet<_> =
-        targets().filter(|target| is_definition(target)).map(|target| target.name.clone()).collect();
+        targets().filter(|target| target.resource.is_definition()).map(|target| target.name.clone()).collect();
     let resources: HashSet<_> = targets().map(|target| &target.resource).collect();
     let definitions_used: HashSet<_> = resources.into_iter().map(definition_name).collect();
     let release = if definitions_used.is_disjoint(&defined) { None } else { context.cluster.minor_version().await };
@@ -82,10 +82,6 @@ pub async fn survey<V: Visitor>(
         outputs.extend(survey.run(wave).await);
     }
     outputs
-}
-
-fn is_definition(target: &Target) -> bool {
-    target.resource.is("apiextensions.k8s.io", "CustomResourceDefinition")
 }
 
 impl<V: Visitor> Survey<V> {
@@ -139,7 +135,7 @@ impl<V: Visitor> Survey<V> {
         let writes = decision.as_ref().is_ok_and(|decision| decision.action.writes());
         heavy(if writes { desired.text().len().max(live.as_ref().map_or(0, Live::size)) } else { 0 }, || {
             match &decision {
-                Ok(decision) if is_definition(target) && self.definitions_used.contains(&target.name) => {
+                Ok(decision) if target.resource.is_definition() && self.definitions_used.contains(&target.name) => {
                     if let Some(definition) = Definition::brought_by(decision, self.release) {
                         self.upcoming().define(&target.name, definition);
                     }

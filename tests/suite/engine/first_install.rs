@@ -87,6 +87,15 @@ fn a_resource_follows_its_definition_through_an_upgrade() {
 }
 
 #[test]
+fn a_new_kind_can_be_planned_as_soon_as_the_execution_has_ended() {
+    let (namespace, proxy, server) = start_proxied();
+    let plan = server.plan(&text(&[definition(&namespace, json!({}))]), "");
+    proxy.before(first(3, |call| call.path.ends_with(".test/v1"), || Some(Fault::Status(404))));
+    execute_exactly(&server, &plan);
+    assert_eq!(server.plan(&text(&[gadget(&namespace, "one", json!({}))]), "")["state"], "pending");
+}
+
+#[test]
 fn what_needs_a_broken_object_says_so() {
     let (namespace, server) = start();
     let (name, created) = new_namespace(&namespace);

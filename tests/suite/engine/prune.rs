@@ -99,6 +99,26 @@ fn a_kind_that_cannot_be_listed_is_an_error() {
 }
 
 #[test]
+fn a_kind_that_goes_between_its_discovery_and_its_list_has_no_members() {
+    let (namespace, proxy, server) = start_proxied();
+    let kept = [settings("kept", json!({}))];
+    let dropped = [definition(&namespace, json!({})), gadget(&namespace, "one", json!({}))];
+    converge(&server, &[&dropped[..], &kept].concat(), "set=shop");
+    let (api, list) = (namespace.cluster.api().clone(), namespace.path(&format!("{namespace}.test/v1/gadgets")));
+    let definition = format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/gadgets.{namespace}.test");
+    proxy.before(first(
+        1,
+        |call| call.path.ends_with("/gadgets"),
+        move || {
+            api.delete(&definition).expect(200);
+            wait_until("the kind to go", || api.get(&list).status == 404);
+            None
+        },
+    ));
+    assert_settled(&server, &kept, PRUNE);
+}
+
+#[test]
 fn pruning_everything_needs_a_confirmation() {
     let (namespace, server) = start();
     converge(&server, &[settings("app", json!({}))], "set=shop");

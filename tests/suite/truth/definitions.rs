@@ -31,7 +31,8 @@ pub fn gadget(namespace: &Namespace, name: &str, spec: &Value) -> Value {
 /// Creates a definition, and waits until it is served.
 pub fn install(namespace: &Namespace, definition: &Value) {
     namespace.cluster.api().post("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition).expect(201);
-    wait_until("the kind to be served", || namespace.get(&format!("{namespace}.example.com/v1/gadgets")).is_some());
+    let discovery = format!("/apis/{namespace}.example.com/v1");
+    wait_until("the kind to be served", || namespace.cluster.api().get(&discovery).text.contains("Gadget"));
 }
 
 /// The server's own answer to applying a manifest as kubeplan.
