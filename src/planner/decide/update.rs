@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::case::Case;
 use crate::manifest::FieldPath;
-use crate::planner::object::{State, fields, merge};
+use crate::planner::object::{State, fields, merge, put, take};
 
 const JOB_LABELS: &[&str] =
     &["controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"];
@@ -16,6 +16,10 @@ impl Case<'_> {
         let kept = fields::project(&before.content, &by_status).unwrap_or_default();
         if let (Some(kept), Some(metadata)) = (kept.get("metadata"), manifest.get_mut("metadata")) {
             merge::overlay(metadata, kept, &Value::Null);
+        }
+        if self.resource.is("", "Pod") {
+            // Admission added volumes, tolerations and more, and a Pod can lose none of them.
+            put(manifest, &["spec"], take(&mut self.merged_here(before), &["spec"]));
         }
         for path in self.generated_fields() {
             if path.get(manifest).is_none() {
@@ -37,6 +41,8 @@ impl Case<'_> {
             paths.extend(JOB_LABELS.iter().map(|label| vec!["spec", "template", "metadata", "labels", label]));
         } else if self.resource.is("", "PersistentVolumeClaim") {
             paths.extend([vec!["spec", "volumeName"], vec!["spec", "storageClassName"]]);
+        } else if self.resource.is("", "Pod") {
+            paths.push(vec!["spec"]);
         }
         paths.into_iter().map(FieldPath::of_keys).collect()
     }

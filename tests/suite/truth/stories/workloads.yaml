@@ -116,6 +116,11 @@ stories:
   a Pod gets what admission adds:
     - {plan: [{<<: *pod, spec: {tolerations: [{key: spot, operator: Exists}], containers: [{<<: *main, resources: {limits: {cpu: 1}}}]}}]}
     - {edit: {spec: {containers: [{name: main, image: "shop:2", resources: {limits: {cpu: 1}}}]}}}
+  a Pod that is updated whole keeps what admission added:
+    - options: strategy=update
+      plan: [{<<: *pod, spec: {tolerations: [{key: spot, operator: Exists}], volumes: [{name: a, emptyDir: {}}], containers: [{<<: *main, volumeMounts: [{name: a, mountPath: /a}]}]}}]
+    - {options: strategy=update, edit: {spec: {containers: [{name: main, image: "shop:2", volumeMounts: [{name: a, mountPath: /a}]}]}}, action: patch}
+    - {options: strategy=update, edit: {spec: {containers: [{name: main, image: "shop:2"}]}}, refused: onImmutable=replace}
   a Pod from kubectl gets another image:
     - {by: kubectl-client-side-apply, create: [*pod]}
     - {edit: {}, action: unchanged}
