@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use super::commands::{execute, local, login, plan, review, sets, token};
+use super::commands::{comment, diff, execute, list, login, plan, render, review, sets, token, wait};
 use crate::server::{ServeArgs, StorageArgs};
 
 #[derive(Debug, Parser)]
@@ -39,7 +39,7 @@ Exits with 0, or with 1 if there are errors. With --detailed-exitcode, 2 means t
 Examples:
   kubeplan list --awaiting-me
   kubeplan list --set shop --state succeeded --limit 5")]
-    List(review::ListArgs),
+    List(list::ListArgs),
     /// Show a plan with its diffs and outcomes
     #[command(after_help = "\
 Examples:
@@ -71,7 +71,7 @@ Examples:
   kubeplan wait --pull-request 42 --comment
 
 Exits with 0 if the plan is approved, executed or empty, with 3 after the timeout, and with 1 otherwise.")]
-    Wait(execute::WaitArgs),
+    Wait(wait::WaitArgs),
     /// Cancel a plan. An execution stops between two objects
     #[command(after_help = "Example:\n  kubeplan cancel PLAN")]
     Cancel(review::PlanIdArgs),
@@ -86,7 +86,7 @@ Exits with 0 if the plan is approved, executed or empty, with 3 after the timeou
 Examples:
   kubeplan comment PLAN
   GITHUB_TOKEN=... kubeplan comment PLAN --forge github --forge-url https://api.github.com")]
-    Comment(review::CommentArgs),
+    Comment(comment::CommentArgs),
     /// List the sets that have been executed, with their drift
     #[command(after_help = "Examples:\n  kubeplan sets\n  kubeplan list --set shop    the history of one set")]
     Sets(sets::SetsArgs),
@@ -102,7 +102,7 @@ Exits with 0, or with 1 if there are errors. With --detailed-exitcode, 2 means t
     #[command(
         after_help = "Examples:\n  kubeplan audit --plan PLAN\n  kubeplan audit --action plan.approved --limit 200"
     )]
-    Audit(review::AuditArgs),
+    Audit(list::AuditArgs),
     /// Show what manifests would change, straight from your kubeconfig and with no service
     #[command(after_help = "\
 Examples:
@@ -111,10 +111,10 @@ Examples:
   kubeplan diff -f - -l 'tier in (web,api)' < all.yaml
 
 Exits as kubectl diff does: 0 for no change, 1 for changes, 2 for an error.")]
-    Diff(local::DiffArgs),
+    Diff(diff::DiffArgs),
     /// Print manifests as kubeplan reads them: one sorted YAML stream, Secrets not masked
     #[command(after_help = "Example:\n  kubeplan render -f deploy/ -R --order alphabetical")]
-    Render(local::RenderArgs),
+    Render(render::RenderArgs),
     /// Check a token and remember it, with the service's address
     #[command(after_help = "\
 Examples:

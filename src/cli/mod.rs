@@ -16,7 +16,7 @@ use clap::{CommandFactory, Parser};
 
 use crate::server;
 use args::{Cli, Command};
-use commands::{execute, local, login, plan, review, sets, token};
+use commands::{comment, diff, execute, list, login, plan, render, review, sets, token, wait};
 use error::CliError;
 
 /// How a command ended. The numbers are those of `terraform plan`, except where `kubectl diff` has its own.
@@ -61,21 +61,21 @@ fn start(command: Command) -> Result<Exit, CliError> {
 async fn dispatch(command: Command) -> Result<Exit, CliError> {
     match command {
         Command::Plan(args) => plan::plan(args).await,
-        Command::List(args) => review::list(args).await,
+        Command::List(args) => list::list(args).await,
         Command::Show(args) => review::show(args).await,
         Command::Approve(args) => review::approve(args).await,
         Command::Reject(args) => review::reject(args).await,
         Command::Execute(args) => execute::execute(args).await,
-        Command::Wait(args) => execute::wait(args).await,
+        Command::Wait(args) => wait::wait(args).await,
         Command::Cancel(args) => review::cancel(args).await,
         Command::Replan(args) => plan::derive("replan", args).await,
         Command::Revert(args) => plan::derive("revert", args).await,
-        Command::Comment(args) => review::comment(args).await,
+        Command::Comment(args) => comment::comment(args).await,
         Command::Sets(args) => sets::sets(args).await,
         Command::Drift(args) => sets::drift(args).await,
-        Command::Audit(args) => review::audit(args).await,
-        Command::Diff(args) => local::diff(args).await,
-        Command::Render(args) => local::render(&args),
+        Command::Audit(args) => list::audit(args).await,
+        Command::Diff(args) => diff::diff(args).await,
+        Command::Render(args) => render::render(&args),
         Command::Login(args) => login::login(args).await,
         Command::Logout(args) => login::logout(&args),
         Command::Whoami(args) => login::whoami(args).await,

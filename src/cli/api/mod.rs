@@ -109,7 +109,8 @@ impl Api {
             let (size, cursor) = ([("limit", PAGE.min(limit - all.items.len()))], [("cursor", all.next.take())]);
             let page: Page<T> =
                 self.call(Method::GET, path, |call| call.query(filter).query(&size).query(&cursor)).await?;
-            all.next = page.next.filter(|_| !page.items.is_empty());
+            // A page can be empty and not the last, for a caller who can see few of many plans.
+            all.next = page.next;
             all.items.extend(page.items);
             if all.next.is_none() || all.items.len() >= limit {
                 return Ok(all);

@@ -1,13 +1,17 @@
 //! The verbs: each parses its flags, calls the API or the planner, and presents the result.
 
+pub mod comment;
+pub mod diff;
 pub mod execute;
-pub mod local;
+pub mod list;
 pub mod login;
 pub mod plan;
 mod pull_request;
+pub mod render;
 pub mod review;
 pub mod sets;
 pub mod token;
+pub mod wait;
 
 use super::output;
 use crate::plan::{PlanHeader, PlanState};

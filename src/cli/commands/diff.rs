@@ -1,4 +1,4 @@
-//! The verbs that need no service.
+//! The verb that previews changes with no service.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,8 +15,7 @@ use crate::cli::{CliError, Exit};
 use crate::cluster::{Cluster, Settings};
 use crate::diff::{Change, Op};
 use crate::forge::actions;
-use crate::manifest::{self, FieldPath, LAST_APPLIED, Manifest};
-use crate::plan::options::Order;
+use crate::manifest::{self, FieldPath, LAST_APPLIED};
 use crate::plan::{Action, PlanObject, Summary};
 use crate::planner::{self, Planned, Request};
 use crate::render::{markdown, text, wording};
@@ -132,29 +131,4 @@ fn print_diffs(objects: &[PlanObject]) -> Result<(), CliError> {
         output::note(remarks.trim_end());
     }
     Ok(())
-}
-
-#[derive(Debug, clap::Args)]
-pub struct RenderArgs {
-    #[command(flatten)]
-    files: Files,
-    /// dependency or alphabetical
-    #[arg(long, default_value = "dependency")]
-    order: Order,
-}
-
-pub fn render(args: &RenderArgs) -> Result<Exit, CliError> {
-    let manifests = manifest::read(&args.files.read(false)?)?;
-    for manifest in &manifests {
-        manifest.warnings.iter().for_each(|warning| output::warn(&located(manifest, warning)));
-        manifest.problem.iter().for_each(|problem| output::error(&located(manifest, problem)));
-    }
-    if manifests.iter().any(|manifest| manifest.problem.is_some()) {
-        return Ok(Exit::FAILURE);
-    }
-    output::data(&manifest::render(&manifests, args.order == Order::Dependency)).map(|()| Exit::SUCCESS)
-}
-
-fn located(Manifest { source, .. }: &Manifest, message: &str) -> String {
-    format!("{}, document {}, line {}: {message}", source.file, source.document, source.line)
 }

@@ -1,0 +1,86 @@
+//! The verb that waits for a plan to be decided, or to end.
+
+use std::time::Duration;
+
+use super::pull_request::Subject;
+use crate::cli::api::{Api, Event, Remote};
+use crate::cli::output::{self, Format, Output, Progress};
+use crate::cli::report::{ForgeArgs, Reporter};
+use crate::cli::{CliError, Exit};
+use crate::plan::{OutcomeResult, PlanState};
+use crate::render::text;
+
+#[derive(Debug, clap::Args)]
+pub struct WaitArgs {
+    #[command(flatten)]
+    subject: Subject,
+    /// How far the plan must come
+    #[arg(long, default_value = "decided", value_name = "STAGE")]
+    until: Until,
+    /// Give up after this long, such as 30m [default: never]
+    #[arg(long, value_parser = humantime::parse_duration, value_name = "DURATION")]
+    timeout: Option<Duration>,
+    /// Then update the comment and the commit status
+    #[arg(long)]
+    comment: bool,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    forge: ForgeArgs,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+pub async fn wait(args: WaitArgs) -> Result<Exit, CliError> {
+    let (reporter, api) = (Reporter::new(args.forge, args.comment)?, args.remote.connect()?);
+    let id = args.subject.find(&api, &reporter).await?.id;
+    let watching = watch(&api, &id, args.until, args.output);
+    if let Ok(watched) = tokio::time::timeout(args.timeout.unwrap_or(Duration::MAX), watching).await {
+        watched?;
+    }
+    let (plan, execution) = api.plan_and_execution(&id).await?;
+    match args.output.format {
+        Format::Text => {
+            let verdict = execution.iter().map(|execution| text::verdict(execution, output::style()));
+            output::print(&(verdict.collect::<String>() + &text::header(&plan.header, output::style())))?;
+        }
+        _ => args.output.plan(&plan, execution.as_ref())?,
+    }
+    reporter.report(&plan, execution.as_ref(), None).await?;
+    let state = plan.header.state;
+    let is_accepted = matches!(state, PlanState::Approved | PlanState::Executing);
+    if !(state.has_ended() || is_accepted && args.until == Until::Decided) {
+        output::error(&format!("the timeout has passed, and plan {id} is still {state}"));
+        return Ok(Exit::TIMED_OUT);
+    }
+    Ok(Exit::success_if(is_accepted || matches!(state, PlanState::Succeeded | PlanState::Empty)))
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Until {
+    /// Approved, rejected, or ended in any other way
+    Decided,
+    /// Executed, or ended in any other way
+    Ended,
+}
+
+/// Shows progress, and as text each outcome, until the plan has come that far.
+pub async fn watch(api: &Api, id: &str, until: Until, output: Output) -> Result<(), CliError> {
+    let (bar, mut events) = (Progress::start("Waiting"), api.events(id));
+    loop {
+        match events.next().await? {
+            Event::End => return Ok(()),
+            Event::Progress(progress) => match progress.state {
+                PlanState::Planning => bar.set("Planning", progress.done, progress.total),
+                PlanState::Pending => bar.set("Waiting for approval", 0, 0),
+                _ if until == Until::Decided => return Ok(()),
+                PlanState::Approved => bar.set("Waiting for the execution to start", 0, 0),
+                _ => bar.set("Executing", progress.done, progress.total),
+            },
+            Event::Outcome(outcome) if output.format == Format::Text && outcome.result != OutcomeResult::Unchanged => {
+                bar.print(&text::outcome(&outcome, output::style()))?;
+            }
+            Event::Outcome(_) => {}
+        }
+    }
+}
