@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{ApiError, Live};
+use crate::manifest::group_of;
 use crate::plan::ObjectRef;
 
 /// A kind, as one version of the API serves it.
@@ -29,7 +30,7 @@ impl Resource {
 
     /// Empty for the core group.
     pub fn group(&self) -> &str {
-        self.api_version.split_once('/').map_or("", |(group, _)| group)
+        group_of(&self.api_version)
     }
 
     pub fn version(&self) -> &str {

@@ -19,9 +19,9 @@ use ledger::Ledger;
 pub use revert::revert;
 
 use crate::cluster::Cluster;
-use crate::plan::{Failure, PlanObject, PlanOptions, StaleObject};
+use crate::plan::{Failure, MANAGER, PlanObject, PlanOptions, StaleObject};
 use crate::planner::Step;
-use crate::planner::decide::{Context, MANAGER};
+use crate::planner::decide::Context;
 use crate::planner::digest::Hasher;
 
 /// One execution of a plan.

@@ -17,6 +17,8 @@ pub mod tests;
 mod text;
 mod yaml;
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -46,6 +48,18 @@ pub struct Source {
     pub file: String,
     pub document: usize,
     pub line: usize,
+}
+
+/// `deploy/web.yaml, document 2, line 14`.
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, document {}, line {}", self.file, self.document, self.line)
+    }
+}
+
+/// The group of an apiVersion: empty for the core group.
+pub fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
 /// One object of the input. Lists are unwrapped, and what a server adds to an export is taken off.

@@ -1,6 +1,6 @@
 //! The order of a set's objects, which never depends on the order of the input.
 
-use super::{Manifest, to_yaml};
+use super::{Manifest, group_of, to_yaml};
 
 /// Each needs only what is above it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,7 +22,7 @@ enum Rank {
 
 impl Rank {
     fn of(api_version: &str, kind: &str) -> Self {
-        match (api_version.split_once('/').map_or("", |(group, _)| group), kind) {
+        match (group_of(api_version), kind) {
             ("apiextensions.k8s.io", _) => Self::Definitions,
             ("", "Namespace") => Self::Namespaces,
             ("", "ResourceQuota" | "LimitRange") | ("storage.k8s.io", "CSIDriver") => Self::ClassesAndLimits,

@@ -22,3 +22,6 @@ pub use state::PlanState;
 pub use time::Time;
 pub use words::UnknownWord;
 pub(crate) use words::words;
+
+/// The field manager of everything that kubeplan writes.
+pub const MANAGER: &str = "kubeplan";

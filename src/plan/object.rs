@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::{Risk, words};
 use crate::diff::Change;
-use crate::manifest::Source;
+use crate::manifest::{Source, group_of};
 
 /// Names an object. In a plan, a part that a broken manifest lacks is empty.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
@@ -23,7 +23,7 @@ pub struct ObjectRef {
 impl ObjectRef {
     /// The API group, empty for the core group.
     pub fn group(&self) -> &str {
-        self.api_version.split_once('/').map_or("", |(group, _)| group)
+        group_of(&self.api_version)
     }
 
     /// The same for every API version under which the object can be addressed.

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::object::items;
 use super::problem::Problem;
 use crate::cluster::{Cluster, Resource, Served};
-use crate::manifest::Manifest;
+use crate::manifest::{Manifest, group_of};
 
 /// By apiVersion, then by kind as written.
 pub type Kinds = HashMap<String, HashMap<String, Result<Resource, Problem>>>;
@@ -83,7 +83,7 @@ fn unknown(api_version: &str, kind: &str, catalogue: &[Served]) -> Problem {
     let distance = |one: &str, other: &str| strsim::osa_distance(&one.to_lowercase(), &other.to_lowercase());
     let version_distance =
         |served: &Served| distance(api_version.get(..100).unwrap_or(api_version), &served.resource.api_version);
-    let group = api_version.split_once('/').map_or("", |(group, _)| group);
+    let group = group_of(api_version);
 
     let namesakes = catalogue.iter().filter(|served| answers_to(served, kind));
     if let Some(Served { resource, .. }) = namesakes.min_by_key(|served| served.resource.group() != group) {

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use assemble::{Baseline, Row};
-use decide::{Context, MANAGER, heavy};
+use decide::{Context, heavy};
 use digest::Hasher;
 use finding::Presenter;
 use prepare::Item;
@@ -33,7 +33,7 @@ pub use step::Step;
 use crate::cluster::Cluster;
 use crate::manifest::Manifest;
 use crate::plan::options::Order;
-use crate::plan::{PlanObject, PlanOptions};
+use crate::plan::{MANAGER, PlanObject, PlanOptions};
 
 /// About how many bytes the work on one manifest goes through, for telling small sets from large ones.
 const TYPICAL_SIZE: usize = 2 << 10;
@@ -92,7 +92,7 @@ pub async fn plan(request: Request) -> Result<Planned, PlanError> {
 
     let items = prepare(cluster, manifests, &options, &namespace).await;
     if let Some(item) = items.iter().find(|item| !scope(item.object.namespace.as_deref())) {
-        let object = format!("{} ({})", item.object, problem::place(&item.manifest.source));
+        let object = format!("{} ({})", item.object, item.manifest.source);
         return Err(PlanError::OutOfScope { object });
     }
     let Pruning { deletes, failures, kept } = match Set::of(&options, &namespace) {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::clean::clean;
 use super::kinds::Kinds;
 use super::object::put;
-use super::problem::{Problem, place};
+use super::problem::Problem;
 use super::set::Set;
 use super::step::Desired;
 use crate::cluster::{Resource, Target};
@@ -116,11 +116,11 @@ fn collapse(manifests: &mut [Manifest], drafts: &mut [Draft], namespace: &str) {
             Entry::Occupied(first) => first.into_mut(),
         };
         draft.is_copy = true;
-        let other = place(&manifest.source);
+        let other = &manifest.source;
         if first.value == manifest.value && kept.options.as_ref().ok() == draft.options.as_ref().ok() {
             first.warnings.push(format!("The same object is listed again in {other}."));
         } else {
-            let text = format!("it is defined twice, differently: in {} and in {other}", place(&first.source));
+            let text = format!("it is defined twice, differently: in {} and in {other}", first.source);
             kept.options = Err(Problem::new("Duplicate", text).advise("Remove one of the two."));
         }
     }

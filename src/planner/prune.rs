@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use super::decide::{MANAGER, definition_name};
+use super::decide::definition_name;
 use super::object::{State, items};
 use super::prepare::Item;
 use super::problem::Problem;
@@ -14,7 +14,7 @@ use super::set::{Extent, PART_OF, Set};
 use super::step::Desired;
 use crate::cluster::{Cluster, Live, Target};
 use crate::plan::options::{ObjectOptions, Strategy};
-use crate::plan::{ObjectRef, PlanOptions};
+use crate::plan::{MANAGER, ObjectRef, PlanOptions};
 
 /// The annotations with which Helm, Argo CD and Flux are told to keep an object.
 const KEEP_MARKS: &[(&str, &str)] = &[

@@ -87,6 +87,19 @@ impl Service {
         }
     }
 
+    /// The journals of a plan's executions, oldest first.
+    pub(super) async fn entries_of_plan(
+        &self,
+        plan_id: &str,
+        except: Option<&str>,
+    ) -> Result<Vec<Entry>, ServiceError> {
+        let mut entries = Vec::new();
+        for execution in self.store.executions(plan_id).await?.iter().rev().filter(|other| Some(&*other.id) != except) {
+            entries.extend(self.entries(&execution.id).await?);
+        }
+        Ok(entries)
+    }
+
     /// An execution's journal, one entry for each object that it has reached, in the order of the objects.
     pub(super) async fn entries(&self, execution_id: &str) -> Result<Vec<Entry>, ServiceError> {
         let mut entries = BTreeMap::<usize, Entry>::new();

@@ -1,8 +1,10 @@
 //! The use cases, each with its authorization and audit entry, and the background work.
 
 mod access;
+mod clusters;
 mod comparison;
 mod decisions;
+mod drift;
 mod error;
 mod events;
 mod executions;

@@ -9,11 +9,12 @@ use tokio::sync::SemaphorePermit;
 
 use super::{Service, ServiceError, blocking};
 use crate::auth::Role;
-use crate::manifest::{self, Input, Manifest, Source};
+use crate::manifest::{self, Input, Manifest};
 use crate::metrics;
 use crate::plan::locks::Locks;
 use crate::plan::{Action, PlanObject, RiskCount, RiskKind, Summary, Trigger, Verification};
 use crate::planner::{self, Planned};
+use crate::render::printable;
 use crate::store::{Part, PlanRecord, Reach, SealedPart};
 
 /// How much input is planned at once. Parsed, and with live objects beside it, input takes many times its size.
@@ -129,10 +130,8 @@ fn declared_reach(record: &PlanRecord, manifests: &[Manifest]) -> Result<Reach, 
         } else if named.is_none() && may(None) {
             reach.cluster_scoped = true;
         } else {
-            let (kind, name) = (manifest.kind().escape_debug(), manifest.name().escape_debug());
-            let Source { file, document, line } = &manifest.source;
-            let file = file.escape_debug();
-            return Err(refuse(namespace, &format!("{kind} {name} ({file}, document {document}, line {line})")));
+            let object = format!("{} {} ({})", manifest.kind(), manifest.name(), manifest.source);
+            return Err(refuse(namespace, &printable(&object)));
         }
     }
     // A set's list of members is kept in the plan's own namespace.

@@ -4,15 +4,14 @@ use std::collections::BTreeSet;
 
 use super::access::Verb;
 use super::once::Once;
-use super::planning::Draft;
+use super::planning::{Draft, Worked};
 use super::{IdempotencyKey, Service, ServiceError, blocking, new_id};
 use crate::auth::{Actor, Role};
-use crate::cluster::Cluster;
+
 use crate::executor;
 use crate::manifest::Input;
 use crate::plan::{Plan, PlanHeader, PlanOptions, PlanState, Summary, Time, Trigger};
 use crate::store::{JobKind, Part, PlanRecord, Reach};
-use crate::wire::ClusterInfo;
 
 /// Manifests to plan.
 pub struct Submission {
@@ -22,18 +21,15 @@ pub struct Submission {
     pub background: bool,
 }
 
-impl Service {
-    /// The clusters in which the actor has a role.
-    pub fn clusters(&self, actor: &Actor) -> Vec<ClusterInfo> {
-        let visible = self.clusters.iter().filter(|cluster| actor.may_in_cluster(Role::Viewer, cluster.name()));
-        let info = |cluster: &Cluster| ClusterInfo {
-            name: cluster.name().to_owned(),
-            namespace: cluster.default_namespace().to_owned(),
-            default: cluster.name() == self.config.default_cluster,
-        };
-        visible.map(info).collect()
-    }
+enum Work {
+    Done(Worked),
+    /// Left to a job.
+    Queued {
+        objects: usize,
+    },
+}
 
+impl Service {
     pub async fn create_plan(
         &self,
         actor: &Actor,
@@ -57,7 +53,7 @@ impl Service {
             Trigger::Request | Trigger::Replan => (Trigger::Replan, Some(id.to_owned())),
             trigger => (trigger, earlier.header.based_on),
         };
-        record.header.set = earlier.header.set;
+
         record.header.supersedes = Some(id.to_owned());
         record.authors.extend(earlier.authors);
         let once = self.once(actor, key, &[b"replan", id.as_bytes()]);
@@ -68,10 +64,7 @@ impl Service {
     pub async fn revert(&self, actor: &Actor, key: &IdempotencyKey, id: &str) -> Result<Plan, ServiceError> {
         let earlier = self.visible(actor, id).await?;
         self.allow(actor, Verb::Revert, &earlier)?;
-        let mut entries = Vec::new();
-        for execution in self.store.executions(id).await?.iter().rev() {
-            entries.extend(self.entries(&execution.id).await?);
-        }
+        let entries = self.entries_of_plan(id, None).await?;
         let (objects, steps) = (self.part(id, Part::Objects).await?, self.part(id, Part::Steps).await?);
         let options = earlier.resolved_options();
         let (inputs, options) = blocking(move || executor::revert(&options, &objects, &steps, &entries))
@@ -100,9 +93,13 @@ impl Service {
         }
         let _room = self.room_for(&inputs).await;
         let (draft, inputs) = self.draft(record, inputs).await?;
-        let (mut record, worked) = match draft {
-            Draft { record, manifests } if background && !manifests.is_empty() => (record, Err(manifests.len())),
-            draft => self.work_out(draft, Default::default()).await.map(|(record, worked)| (record, Ok(worked)))?,
+        let (mut record, work) = match draft {
+            Draft { record, manifests } if background && !manifests.is_empty() => {
+                (record, Work::Queued { objects: manifests.len() })
+            }
+            draft => {
+                self.work_out(draft, Default::default()).await.map(|(record, worked)| (record, Work::Done(worked)))?
+            }
         };
         let id = record.header.id.clone();
 
@@ -112,10 +109,10 @@ impl Service {
             return self.plan(actor, &first).await;
         }
         self.insert_plan(&mut tx, &record, inputs).await?;
-        let objects = match worked {
-            Ok(worked) => self.settle(&mut tx, &mut record, worked).await?,
-            Err(objects_to_plan) => {
-                tx.enqueue(JobKind::Plan, &id, &id, objects_to_plan).await?;
+        let objects = match work {
+            Work::Done(worked) => self.settle(&mut tx, &mut record, worked).await?,
+            Work::Queued { objects } => {
+                tx.enqueue(JobKind::Plan, &id, &id, objects).await?;
                 Vec::new()
             }
         };
@@ -173,20 +170,7 @@ impl Service {
             predicted: false,
             deciders: Vec::new(),
             set_before: None,
-        })
-    }
-
-    /// The cluster as an author's plans reach it.
-    pub(super) fn cluster_for(&self, author: &Actor, name: &str) -> Result<Cluster, ServiceError> {
-        let Some(cluster) = self.clusters.iter().find(|cluster| cluster.name() == name) else {
-            let known: Vec<String> = self.clusters(author).into_iter().map(|cluster| cluster.name).collect();
-            return Err(ServiceError::Invalid(format!("there is no cluster {name:?}; use {}", known.join(" or "))));
-        };
-        let impersonate = self.config.clusters.iter().any(|config| config.name == name && config.impersonate);
-        Ok(if impersonate {
-            cluster.impersonating(&author.kubernetes_user(), &author.kubernetes_groups())
-        } else {
-            cluster.clone()
+            set_after: None,
         })
     }
 }

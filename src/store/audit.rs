@@ -2,9 +2,8 @@
 
 use sqlx::Row;
 
-use super::plans::text;
 use super::select::Select;
-use super::{Store, StoreError, Tx};
+use super::{Store, StoreError, Tx, text};
 use crate::plan::Time;
 use crate::wire::{AuditEntry, AuditFilter};
 

@@ -1,7 +1,6 @@
 //! Executions, without their outcomes, which are in the journal.
 
-use super::plans::text;
-use super::{Sealer, Store, StoreError, Tx};
+use super::{Sealer, Store, StoreError, Tx, text};
 use crate::plan::Execution;
 
 fn place(id: &str) -> String {

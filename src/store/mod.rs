@@ -10,6 +10,7 @@ mod jobs;
 mod journal;
 mod open;
 mod outbox;
+mod parts;
 mod plans;
 mod sealed;
 mod select;
@@ -26,7 +27,8 @@ pub use idempotency::{Recalled, RequestKey};
 pub use jobs::{Held, Job, JobKind, Lease};
 pub use open::{Location, OpenError};
 pub use outbox::Letter;
-pub use plans::{Part, PlanRecord, Reach, SealedPart};
+pub use parts::{Part, SealedPart};
+pub use plans::{PlanRecord, Reach};
 pub use sealed::Sealer;
 pub use sessions::SignedIn;
 pub use tokens::{TokenKind, TokenRecord, TokenTerms};
@@ -132,4 +134,9 @@ fn to_sql(count: usize) -> i64 {
 
 fn from_sql(count: i64) -> usize {
     usize::try_from(count).unwrap_or(0)
+}
+
+/// Postgres text cannot hold NUL.
+fn text(value: &str) -> String {
+    value.replace('\0', "\u{fffd}")
 }

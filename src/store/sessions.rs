@@ -2,9 +2,8 @@
 
 use sqlx::Row;
 
-use super::plans::text;
 use super::tokens::{TokenRecord, decode, encode, select_tokens, token};
-use super::{Store, StoreError, Tx};
+use super::{Store, StoreError, Tx, text};
 use crate::auth::Actor;
 use crate::plan::Time;
 

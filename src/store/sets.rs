@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use super::plans::text;
-use super::{Store, StoreError, Tx, from_sql, to_sql};
+use super::{Store, StoreError, Tx, from_sql, text, to_sql};
 use crate::plan::Time;
 use crate::wire::{Drift, Set, SetKey};
 
@@ -32,7 +31,14 @@ impl From<SetRow> for Set {
     }
 }
 
-const BY_KEY: &str = "SELECT * FROM sets WHERE cluster = $1 AND namespace = $2 AND name = $3";
+/// Named, since Postgres fails a prepared `SELECT *` once a newer replica adds a column.
+macro_rules! columns {
+    () => {
+        "cluster, namespace, name, plan_id, executed_at, objects, drift"
+    };
+}
+
+const BY_KEY: &str = concat!("SELECT ", columns!(), " FROM sets WHERE cluster = $1 AND namespace = $2 AND name = $3");
 
 type SetQuery = sqlx::query::QueryAs<'static, sqlx::Any, SetRow, sqlx::any::AnyArguments>;
 
@@ -47,7 +53,8 @@ impl Store {
     }
 
     pub async fn sets(&self) -> Result<Vec<Set>, StoreError> {
-        let query = sqlx::query_as::<_, SetRow>("SELECT * FROM sets ORDER BY cluster, namespace, name");
+        let query =
+            sqlx::query_as::<_, SetRow>(concat!("SELECT ", columns!(), " FROM sets ORDER BY cluster, namespace, name"));
         Ok(query.fetch_all(&self.pool).await?.into_iter().map(Set::from).collect())
     }
 }
@@ -75,8 +82,11 @@ impl Tx {
     /// Does nothing, and gives false, when the set has been executed again since it was read.
     pub async fn record_drift(&mut self, key: &SetKey, read: &Set, drift: &Drift) -> Result<bool, StoreError> {
         let json = serde_json::to_string(drift).map_err(|_| StoreError::Encoding("drift".to_owned()))?;
-        let sql = "UPDATE sets SET drift = $5, checked_at = $6 \
-                   WHERE cluster = $1 AND namespace = $2 AND name = $3 AND executed_at = $4 RETURNING *";
+        let sql = concat!(
+            "UPDATE sets SET drift = $5, checked_at = $6 \
+                   WHERE cluster = $1 AND namespace = $2 AND name = $3 AND executed_at = $4 RETURNING ",
+            columns!()
+        );
         let update = keyed(sql, key).bind(read.executed_at.millis()).bind(json).bind(drift.checked_at.millis());
         Ok(update.fetch_optional(&mut *self.sql).await?.is_some())
     }
@@ -85,11 +95,12 @@ impl Tx {
     pub async fn claim_drift_check(&mut self, interval: Duration) -> Result<Option<Set>, StoreError> {
         self.lock("drift").await?;
         let now = Time::now();
-        let claim = sqlx::query_as::<_, SetRow>(
+        let claim = sqlx::query_as::<_, SetRow>(concat!(
             "UPDATE sets SET checked_at = $1 WHERE (cluster, namespace, name) IN \
              (SELECT cluster, namespace, name FROM sets WHERE checked_at <= $2 ORDER BY checked_at LIMIT 1) \
-             RETURNING *",
-        );
+             RETURNING ",
+            columns!()
+        ));
         let claim = claim.bind(now.millis()).bind((now - interval).millis());
         Ok(claim.fetch_optional(&mut *self.sql).await?.map(Set::from))
     }

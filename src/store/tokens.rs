@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use super::plans::text;
-use super::{Store, StoreError, Tx};
+use super::{Store, StoreError, Tx, text};
 use crate::auth::{Actor, Grant};
 use crate::plan::Time;
 

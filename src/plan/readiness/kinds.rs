@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use super::{Readiness, Verdict, condition, describe, has_status, is_stale, require, require_condition, with_reason};
+use crate::manifest::group_of;
 
 fn group_and_kind(object: &Value) -> (&str, &str) {
-    let group =
-        object["apiVersion"].as_str().and_then(|version| version.split_once('/')).map_or("", |(group, _)| group);
-    (group, object["kind"].as_str().unwrap_or_default())
+    let [api_version, kind] = ["apiVersion", "kind"].map(|field| object[field].as_str().unwrap_or_default());
+    (group_of(api_version), kind)
 }
 
 pub fn judge(object: &Value) -> Verdict {

@@ -5,8 +5,8 @@ use serde_json::{Map, Value};
 use super::{Write, first_few, items, text};
 use crate::diff::{FieldPath, Segment};
 use crate::manifest::scalar_text;
+use crate::plan::MANAGER;
 
-const OWN_MANAGER: &str = "kubeplan";
 /// What deployed an object before kubeplan did. Taking over from these is adoption.
 const DEPLOYERS: &[&str] = &["kubectl-client-side-apply", "kubectl-create", "kubectl-last-applied", "helm"];
 const CONTROL_PLANE: &[&str] = &[
@@ -19,11 +19,11 @@ const CONTROL_PLANE: &[&str] = &[
 
 pub fn findings(write: &Write) -> Vec<String> {
     let entries = items(&write.before["metadata"]["managedFields"]);
-    let is_adopted = entries.iter().any(|entry| entry["manager"] == OWN_MANAGER && entry["operation"] == "Apply");
+    let is_adopted = entries.iter().any(|entry| entry["manager"] == MANAGER && entry["operation"] == "Apply");
     let finding = |entry: &Value| {
         let manager = text(&entry["manager"]);
         let is_expected =
-            manager == OWN_MANAGER || CONTROL_PLANE.contains(&manager) || !is_adopted && DEPLOYERS.contains(&manager);
+            manager == MANAGER || CONTROL_PLANE.contains(&manager) || !is_adopted && DEPLOYERS.contains(&manager);
         if is_expected || entry["subresource"] == "status" {
             return None;
         }

@@ -16,6 +16,7 @@ use utoipa::ToSchema;
 
 use super::{Action, words};
 use crate::diff::Mask;
+use crate::manifest::group_of;
 
 const MAX_FINDINGS: usize = 5;
 const MAX_FINDING_LENGTH: usize = 400;
@@ -57,7 +58,7 @@ pub struct Risk {
 /// The risks of one action, gravest first. `before` is the live object with its managedFields, `after` the dry run's.
 pub fn assess(action: Action, before: Option<&Value>, after: Option<&Value>, mask: &Mask) -> Vec<Risk> {
     let Some(object) = after.or(before).filter(|_| action.writes()) else { return Vec::new() };
-    let group = text(&object["apiVersion"]).split_once('/').map_or("", |(group, _)| group);
+    let group = group_of(text(&object["apiVersion"]));
     let (masked_before, masked_after) = mask.hide_pair(before, after);
     let write = |before, after| Write::new(action, group, text(&object["kind"]), before, after);
     let risk = |&kind: &RiskKind| {

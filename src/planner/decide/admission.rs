@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::case::Case;
 use super::create::Rehearsal;
-use crate::cluster::{Call, Resource};
+
 use crate::planner::object::{items, put};
 
 /// The kind, the field that names its class, the class's kind, and the annotation that marks the default one.
@@ -12,7 +12,6 @@ const CLASSES: &[[&str; 4]] = &[
     ["PersistentVolumeClaim", "storageClassName", "StorageClass", "storageclass.kubernetes.io/is-default-class"],
     ["Ingress", "ingressClassName", "IngressClass", "ingressclass.kubernetes.io/is-default-class"],
 ];
-const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
 
 impl Case<'_> {
     pub fn admit_with_plan(&self, rehearsal: &mut Rehearsal) {
@@ -63,21 +62,6 @@ impl Case<'_> {
         {
             put(pod, &["spec", "imagePullSecrets"], secrets);
         }
-    }
-
-    /// For a Pod whose new namespace enforces a Pod Security level: an existing namespace that enforces the same.
-    pub async fn equally_strict_namespace(&mut self) -> Option<String> {
-        let own = self.upcoming.creates("Namespace", None, self.target.namespace.as_deref()?)?.manifest();
-        let level = own["metadata"]["labels"][ENFORCE].as_str().filter(|level| *level != "privileged")?;
-        let namespaces = Resource { namespaced: false, ..Resource::core("Namespace", "namespaces") };
-        let call = Call::list(&namespaces, None).with("labelSelector", &format!("{ENFORCE}={level}"));
-        let found = self.context.cluster.list(&call, 1).await.unwrap_or_default().pop();
-        if found.is_none() {
-            self.warnings.push(format!(
-                "Its namespace will enforce the {level} security level, which is checked only at execution."
-            ));
-        }
-        found.map(|live| live.meta.name)
     }
 }
 

@@ -1,19 +1,16 @@
 //! New objects, also those that the server cannot dry-run until the plan has made their namespace, role or account.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::case::{Attempt, Case, Refusal};
 use super::disguise::Disguise;
 use super::{Decision, Write, heavy};
-use crate::cluster::{ApiError, Call, Resource, Target, Verb};
-use crate::manifest::FieldPath;
+use crate::cluster::Verb;
 use crate::plan::Action;
 use crate::plan::options::Strategy;
-use crate::planner::object::{State, allocated, drop_fields, items, put, take, to_body};
-use crate::planner::problem::Problem;
+use crate::planner::object::{State, allocated, drop_fields, to_body};
 
 pub(super) const AT_ITS_TURN: &str = "It gets a real dry run at its turn in the execution.";
-const RBAC: &str = "rbac.authorization.k8s.io";
 
 /// What a new object would be.
 pub(super) struct Rehearsal {
@@ -161,104 +158,5 @@ impl Case<'_> {
         allocated::veil(&mut after, self.resource, || self.manifest(), None);
         caveats.extend(needs.iter().map(|need| format!("{need} does not exist yet, so what it adds is not shown")));
         Ok(Rehearsal { after: after.content, caveats, partial: !needs.is_empty() })
-    }
-
-    /// Admission refuses a Pod whose account or classes are missing. Does without those that the plan makes, and names them.
-    async fn stand_in_for_needs(&self, disguise: &mut Option<Disguise>) -> Vec<String> {
-        let (manifest, mut needs) = (self.manifest(), Vec::new());
-        let named = |field: &str| manifest["spec"][field].as_str().filter(|name| !name.is_empty());
-        let path = |field: &str| FieldPath::of_keys(["spec", field]);
-        let mut worn = disguise.clone().unwrap_or_else(|| Disguise::of(self.target));
-        let classes: [(_, &[_]); 2] = [
-            ("PriorityClass", &["priorityClassName", "priority", "preemptionPolicy"]),
-            ("RuntimeClass", &["runtimeClassName", "overhead"]),
-        ];
-        for (kind, fields) in classes {
-            let name = fields.first().and_then(|field| named(field));
-            if let Some(name) = name.filter(|name| self.upcoming.creates(kind, None, name).is_some()) {
-                fields.iter().for_each(|field| worn.edit(path(field), None));
-                needs.push(format!("{kind} {name}"));
-            }
-        }
-        let name = named("serviceAccountName").or_else(|| named("serviceAccount")).unwrap_or("default");
-        let account = self.upcoming.creates("ServiceAccount", self.target.namespace.as_deref(), name);
-        if account.is_some() || name == "default" && self.upcoming.creates_namespace_of(self.target) {
-            let accounts =
-                Call::list(&Resource::core("ServiceAccount", "serviceaccounts"), worn.target.namespace.as_deref());
-            let existing = self.context.cluster.list(&accounts, 1).await.unwrap_or_default();
-            // A missing account named `default` is waited for, any other is refused at once.
-            let stand_in = existing.first().map_or("kubeplan", |live| &live.meta.name);
-            worn.edit(path("serviceAccountName"), Some(stand_in.into()));
-            worn.edit(path("serviceAccount"), None);
-            let mounts = account.is_none_or(|account| account.manifest()["automountServiceAccountToken"] != false);
-            let automount = manifest["spec"]["automountServiceAccountToken"].as_bool().unwrap_or(mounts);
-            worn.edit(path("automountServiceAccountToken"), Some(automount.into()));
-            worn.edit(path("imagePullSecrets"), manifest["spec"].get("imagePullSecrets").cloned());
-            needs.push(format!("ServiceAccount {name}"));
-        }
-        if !needs.is_empty() {
-            *disguise = Some(worn);
-        }
-        needs
-    }
-
-    /// Where no account can stand in, a PodTemplate still gets the server's validation and most of its defaults.
-    async fn as_template(&mut self, disguise: &Disguise) -> Attempt<Value> {
-        let mut pod = disguise.wear(self.manifest());
-        let target = Target {
-            resource: Resource::core("PodTemplate", "podtemplates"),
-            ..disguise.clone().under_unused_name().target
-        };
-        let template = json!({"metadata": pod["metadata"], "spec": pod["spec"]});
-        let body =
-            json!({"apiVersion": "v1", "kind": "PodTemplate", "metadata": {"name": target.name}, "template": template});
-        match self.dry_run(&Write::new(Verb::Create, to_body(&body)), &target).await {
-            Ok(reply) => put(&mut pod, &["spec"], take(&mut reply.value()?, &["template", "spec"])),
-            Err(error) if error.is_unauthorized() => {}
-            Err(mut error) => {
-                error.causes.iter_mut().for_each(|cause| cause.field = cause.field.replacen("template.", "", 1));
-                return Err(error.into());
-            }
-        }
-        Ok(pod)
-    }
-
-    /// Whoever lacks the `bind` right may bind only a role that exists. The server has checked the types by then.
-    fn binding_without_role(&self, error: ApiError) -> Attempt<Rehearsal> {
-        let mut after = self.manifest();
-        let Some(role) = self.upcoming.missing_role(self.target, &after, &error) else { return Err(error.into()) };
-        drop_fields(&mut after, &|value| {
-            value.is_null() || value.as_array().is_some_and(Vec::is_empty) || *value == json!({})
-        });
-        if let Some(problem) =
-            items(&after["subjects"]).enumerate().find_map(|(at, subject)| self.check_subject(at, subject))
-        {
-            return Err(problem.advise("Correct the manifest.").into());
-        }
-        let default_group = |holder: &mut Value| match (holder["kind"] == "ServiceAccount", holder["apiGroup"].as_str())
-        {
-            (true, _) => drop(take(holder, &["apiGroup"])),
-            (false, None | Some("")) => put(holder, &["apiGroup"], RBAC),
-            _ => {}
-        };
-        after.get_mut("roleRef").into_iter().for_each(default_group);
-        after.get_mut("subjects").and_then(Value::as_array_mut).into_iter().flatten().for_each(default_group);
-        let why = format!("{} does not exist yet, so the server would not check the binding", role.target.object_ref());
-        Ok(Rehearsal { after, caveats: vec![why], partial: false })
-    }
-
-    fn check_subject(&self, index: usize, subject: &Value) -> Option<Problem> {
-        let text = |field: &str| subject[field].as_str().unwrap_or_default();
-        let (field, complaint) = match (text("kind"), text("apiGroup")) {
-            _ if text("name").is_empty() => ("name", "Required value"),
-            ("ServiceAccount", "") if text("namespace").is_empty() && !self.resource.namespaced => {
-                ("namespace", "Required value")
-            }
-            ("ServiceAccount", "") | ("User" | "Group", "" | RBAC) => return None,
-            ("ServiceAccount" | "User" | "Group", _) => ("apiGroup", "Unsupported value"),
-            _ => ("kind", "it must be ServiceAccount, User or Group"),
-        };
-        let field = format!("subjects[{index}].{field}");
-        Some(Problem::new("Invalid", format!("{field}: {complaint}")).at(field))
     }
 }

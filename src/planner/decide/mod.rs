@@ -4,10 +4,12 @@
 
 mod admission;
 mod apply;
+mod binding;
 mod case;
 mod create;
 mod custom;
 mod disguise;
+mod pod;
 mod predict;
 mod replace;
 mod upcoming;
@@ -29,8 +31,6 @@ use crate::cluster::{Cluster, Live};
 use crate::plan::options::Validation;
 use crate::plan::{Action, Verification};
 
-/// The field manager of everything that kubeplan writes.
-pub const MANAGER: &str = "kubeplan";
 /// How long to keep trying with an object that changes between each read and its dry run.
 const UNSETTLED_AFTER: Duration = Duration::from_secs(20);
 

@@ -15,10 +15,7 @@ impl Service {
     pub(super) async fn run_execution(&self, job: &Job, tenure: &Tenure) -> Result<(), ServiceError> {
         let (plan_id, id) = (&job.plan_id, &job.lease.job_id);
         let record = self.start_execution(job).await?;
-        let mut earlier = Vec::new();
-        for execution in self.store.executions(plan_id).await?.iter().rev().filter(|other| other.id != *id) {
-            earlier.extend(self.entries(&execution.id).await?);
-        }
+        let earlier = self.entries_of_plan(plan_id, Some(id)).await?;
         let (objects, steps, past) =
             tokio::try_join!(self.part(plan_id, Part::Objects), self.part(plan_id, Part::Steps), self.entries(id))?;
         let cluster = self.cluster_for(&record.author, &record.header.cluster)?;

@@ -46,23 +46,41 @@ fn drift_is_checked_on_a_schedule(database: Database) {
     assert_eq!((&plan["author"], &plan["state"]), (&json!("kubeplan"), &json!("pending")));
 }
 
+/// Reverts a plan, and gives the plan that did so.
+fn revert(server: &Server, plan: &Value) -> Value {
+    let revert = server.author().post(&plan_path(plan, "/revert"), &json!({})).expect(201);
+    server.author().start_execution(&revert).expect(409);
+    server.approve(&revert);
+    assert_eq!(server.execute(&revert)["state"], "succeeded");
+    revert
+}
+
+#[test]
+fn only_a_revert_of_its_latest_move_takes_a_set_back() {
+    let (namespace, server) = serve(&Database::sqlite(), "{}");
+    let manifests = [["1", "1"], ["2", "1"], ["2", "2"]].map(|[a, b]| config_map("a", a) + &config_map("b", b));
+    let [_, second, third] = manifests.map(|manifests| server.carry_out(&manifests, "set=app").0);
+    let stands_at = || server.reviewer().get(&set_path(&namespace, "")).expect(200)["planId"].take();
+
+    revert(&server, &second);
+    assert_eq!(stands_at(), third["id"]);
+    let undone = revert(&server, &third);
+    assert_eq!(stands_at(), second["id"]);
+    revert(&server, &undone);
+    assert_eq!(stands_at(), third["id"]);
+}
+
 fn a_revert_takes_the_set_back(database: Database) {
     let (namespace, server) = serve(&database, "{}");
     let (first, _) = server.carry_out(&format!("{}{}", config_map("a", "blue"), config_map("b", "blue")), "set=app");
     let (second, _) = server.carry_out(&config_map("a", "red"), "set=app&prune=true");
-    let revert = |plan: &Value| {
-        let revert = server.author().post(&plan_path(plan, "/revert"), &json!({})).expect(201);
-        server.author().start_execution(&revert).expect(409);
-        server.approve(&revert);
-        assert_eq!(server.execute(&revert)["state"], "succeeded");
-    };
-    revert(&second);
+    revert(&server, &second);
     let set = server.reviewer().get(&set_path(&namespace, "")).expect(200);
     assert_eq!((&set["planId"], &set["objects"]), (&first["id"], &json!(2)));
     assert_eq!(server.author().post(&set_path(&namespace, "/drift-checks"), &json!({})).expect(200)["drifted"], 0);
     let history = server.reviewer().get("/api/v1/plans?set=app&state=succeeded").expect(200);
     assert_eq!(history["items"].as_array().unwrap().len(), 3);
-    revert(&first);
+    revert(&server, &first);
     server.reviewer().get(&set_path(&namespace, "")).expect(404);
 }
 

@@ -1,0 +1,89 @@
+//! Dry runs of a new Pod, which admission refuses until its account and its classes exist.
+
+use serde_json::{Value, json};
+
+use super::Write;
+use super::case::{Attempt, Case};
+use super::disguise::Disguise;
+use crate::cluster::{Call, Resource, Target, Verb};
+use crate::manifest::FieldPath;
+use crate::planner::object::{put, take, to_body};
+
+const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
+
+impl Case<'_> {
+    /// Admission refuses a Pod whose account or classes are missing. Does without those that the plan makes, and names them.
+    pub async fn stand_in_for_needs(&self, disguise: &mut Option<Disguise>) -> Vec<String> {
+        let (manifest, mut needs) = (self.manifest(), Vec::new());
+        let named = |field: &str| manifest["spec"][field].as_str().filter(|name| !name.is_empty());
+        let path = |field: &str| FieldPath::of_keys(["spec", field]);
+        let mut worn = disguise.clone().unwrap_or_else(|| Disguise::of(self.target));
+        let classes: [(_, &[_]); 2] = [
+            ("PriorityClass", &["priorityClassName", "priority", "preemptionPolicy"]),
+            ("RuntimeClass", &["runtimeClassName", "overhead"]),
+        ];
+        for (kind, fields) in classes {
+            let name = fields.first().and_then(|field| named(field));
+            if let Some(name) = name.filter(|name| self.upcoming.creates(kind, None, name).is_some()) {
+                fields.iter().for_each(|field| worn.edit(path(field), None));
+                needs.push(format!("{kind} {name}"));
+            }
+        }
+        let name = named("serviceAccountName").or_else(|| named("serviceAccount")).unwrap_or("default");
+        let account = self.upcoming.creates("ServiceAccount", self.target.namespace.as_deref(), name);
+        if account.is_some() || name == "default" && self.upcoming.creates_namespace_of(self.target) {
+            let accounts =
+                Call::list(&Resource::core("ServiceAccount", "serviceaccounts"), worn.target.namespace.as_deref());
+            let existing = self.context.cluster.list(&accounts, 1).await.unwrap_or_default();
+            // A missing account named `default` is waited for, any other is refused at once.
+            let stand_in = existing.first().map_or("kubeplan", |live| &live.meta.name);
+            worn.edit(path("serviceAccountName"), Some(stand_in.into()));
+            worn.edit(path("serviceAccount"), None);
+            let mounts = account.is_none_or(|account| account.manifest()["automountServiceAccountToken"] != false);
+            let automount = manifest["spec"]["automountServiceAccountToken"].as_bool().unwrap_or(mounts);
+            worn.edit(path("automountServiceAccountToken"), Some(automount.into()));
+            worn.edit(path("imagePullSecrets"), manifest["spec"].get("imagePullSecrets").cloned());
+            needs.push(format!("ServiceAccount {name}"));
+        }
+        if !needs.is_empty() {
+            *disguise = Some(worn);
+        }
+        needs
+    }
+
+    /// Where no account can stand in, a PodTemplate still gets the server's validation and most of its defaults.
+    pub async fn as_template(&mut self, disguise: &Disguise) -> Attempt<Value> {
+        let mut pod = disguise.wear(self.manifest());
+        let target = Target {
+            resource: Resource::core("PodTemplate", "podtemplates"),
+            ..disguise.clone().under_unused_name().target
+        };
+        let template = json!({"metadata": pod["metadata"], "spec": pod["spec"]});
+        let body =
+            json!({"apiVersion": "v1", "kind": "PodTemplate", "metadata": {"name": target.name}, "template": template});
+        match self.dry_run(&Write::new(Verb::Create, to_body(&body)), &target).await {
+            Ok(reply) => put(&mut pod, &["spec"], take(&mut reply.value()?, &["template", "spec"])),
+            Err(error) if error.is_unauthorized() => {}
+            Err(mut error) => {
+                error.causes.iter_mut().for_each(|cause| cause.field = cause.field.replacen("template.", "", 1));
+                return Err(error.into());
+            }
+        }
+        Ok(pod)
+    }
+
+    /// For a Pod whose new namespace enforces a Pod Security level: an existing namespace that enforces the same.
+    pub async fn equally_strict_namespace(&mut self) -> Option<String> {
+        let own = self.upcoming.creates("Namespace", None, self.target.namespace.as_deref()?)?.manifest();
+        let level = own["metadata"]["labels"][ENFORCE].as_str().filter(|level| *level != "privileged")?;
+        let namespaces = Resource { namespaced: false, ..Resource::core("Namespace", "namespaces") };
+        let call = Call::list(&namespaces, None).with("labelSelector", &format!("{ENFORCE}={level}"));
+        let found = self.context.cluster.list(&call, 1).await.unwrap_or_default().pop();
+        if found.is_none() {
+            self.warnings.push(format!(
+                "Its namespace will enforce the {level} security level, which is checked only at execution."
+            ));
+        }
+        found.map(|live| live.meta.name)
+    }
+}
