@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use similar::{Algorithm, DiffOp, DiffTag};
 
-use crate::manifest::{FieldPath, fields_at_lines, to_yaml};
+use crate::manifest::Yaml;
 
 const CONTEXT: usize = 3;
 /// After this the diff is still right, but may be longer than it has to be.
@@ -16,13 +16,19 @@ const PATIENCE: Duration = Duration::from_secs(1);
 const MAX_NAMED_HUNKS: usize = 200;
 
 pub fn text(before: Option<&Value>, after: Option<&Value>) -> String {
-    let (old_yaml, new_yaml) = (before.map(to_yaml).unwrap_or_default(), after.map(to_yaml).unwrap_or_default());
-    let (old, new): (Vec<_>, Vec<_>) =
-        (old_yaml.split_inclusive('\n').collect(), new_yaml.split_inclusive('\n').collect());
+    let (old_yaml, new_yaml) = (before.map(Yaml::of).unwrap_or_default(), after.map(Yaml::of).unwrap_or_default());
+    let [old, new] = [&old_yaml, &new_yaml].map(|yaml| yaml.text().split_inclusive('\n').collect::<Vec<_>>());
     let ops = similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(Instant::now() + PATIENCE));
     let hunks = similar::group_diff_ops(ops, CONTEXT);
-    let mut names =
-        before.zip(after).map(|(before, after)| names(&hunks, before, after)).unwrap_or_default().into_iter();
+    // The field of a hunk's first changed line, since the lines that would tell are folded away.
+    let name = |hunk: &Vec<DiffOp>| {
+        let ((before, after), first) = (before.zip(after)?, hunk.iter().find(|op| op.tag() != DiffTag::Equal)?);
+        Some(match first.tag() {
+            DiffTag::Insert => new_yaml.field_at(first.new_range().start).keyed(after),
+            _ => old_yaml.field_at(first.old_range().start).keyed(before),
+        })
+    };
+    let mut names = hunks.iter().take(MAX_NAMED_HUNKS).map_while(name);
     let mut text = String::new();
     for hunk in &hunks {
         let _ = write!(text, "@@ -{} +{} @@", span(hunk, DiffOp::old_range), span(hunk, DiffOp::new_range));
@@ -49,18 +55,4 @@ fn span(hunk: &[DiffOp], side: fn(&DiffOp) -> Range<usize>) -> String {
     let length: usize = hunk.iter().map(|op| side(op).len()).sum();
     let start = hunk.iter().map(side).find(|range| !range.is_empty()).map_or(0, |range| range.start + 1);
     format!("{start},{length}")
-}
-
-/// The field of each hunk's first changed line, since the lines that would tell are folded away.
-fn names(hunks: &[Vec<DiffOp>], before: &Value, after: &Value) -> Vec<FieldPath> {
-    let firsts =
-        hunks.iter().take(MAX_NAMED_HUNKS).filter_map(|hunk| hunk.iter().find(|op| op.tag() != DiffTag::Equal));
-    let side = |value: &'_ Value, inserts: bool, range: fn(&DiffOp) -> Range<usize>| {
-        let lines: Vec<_> =
-            firsts.clone().filter(|op| inserts == (op.tag() == DiffTag::Insert)).map(|op| range(op).start).collect();
-        let fields = if lines.is_empty() { Vec::new() } else { fields_at_lines(value, &lines) };
-        fields.into_iter().map(|field| field.keyed(value)).collect::<Vec<_>>().into_iter()
-    };
-    let (mut old, mut new) = (side(before, false, DiffOp::old_range), side(after, true, DiffOp::new_range));
-    firsts.clone().map_while(|op| if op.tag() == DiffTag::Insert { new.next() } else { old.next() }).collect()
 }

@@ -12,49 +12,71 @@ const MAX_SIMPLE_KEY: usize = 1000;
 
 /// YAML that kubectl and `read` take for the same value.
 pub fn to_yaml(value: &Value) -> String {
-    Emitter::run(value, &[]).out
+    Yaml::of(value).out
 }
 
-/// The field that each of these lines of `to_yaml(value)` belongs to. Lines count from 0 and must ascend.
-pub fn fields_at_lines(value: &Value, lines: &[usize]) -> Vec<FieldPath> {
-    Emitter::run(value, lines).fields
-}
-
+#[derive(Clone, Copy)]
 enum Step<'a> {
     Key(&'a str),
     Index(usize),
 }
 
+/// A position in `Yaml::fields`. `None` is the value as a whole.
+type Field = Option<usize>;
+
+/// A value's text, with the field that each line belongs to.
 #[derive(Default)]
-struct Emitter<'a> {
+pub struct Yaml<'a> {
     out: String,
-    trail: Vec<Step<'a>>,
-    line: usize,
-    wanted: &'a [usize],
-    fields: Vec<FieldPath>,
+    /// Each field's parent, and the step from there.
+    fields: Vec<(Field, Step<'a>)>,
+    lines: Vec<Field>,
+    current: Field,
 }
 
-impl<'a> Emitter<'a> {
-    fn run(value: &'a Value, wanted: &'a [usize]) -> Self {
-        let mut emitter = Self { wanted, ..Self::default() };
-        emitter.value(value, 0);
-        emitter
+impl<'a> Yaml<'a> {
+    pub fn of(value: &'a Value) -> Self {
+        let mut yaml = Self::default();
+        yaml.value(value, 0);
+        yaml
+    }
+
+    pub fn text(&self) -> &str {
+        &self.out
+    }
+
+    /// Lines count from 0.
+    pub fn field_at(&self, line: usize) -> FieldPath {
+        let own = self.field(self.lines.get(line).copied().flatten());
+        let upwards: Vec<_> = std::iter::successors(own, |(parent, _)| self.field(*parent)).collect();
+        let segment = |(_, step): (Field, Step)| match step {
+            Step::Key(key) => Segment::Key(key.to_owned()),
+            Step::Index(index) => Segment::Index(index),
+        };
+        upwards.into_iter().rev().map(segment).collect()
+    }
+
+    fn field(&self, field: Field) -> Option<(Field, Step<'a>)> {
+        self.fields.get(field?).copied()
+    }
+
+    /// Gives the field to come back to.
+    fn enter(&mut self, step: Step<'a>) -> Field {
+        self.fields.push((self.current, step));
+        self.current.replace(self.fields.len() - 1)
     }
 
     fn end_line(&mut self) {
-        if self.wanted.get(self.fields.len()) == Some(&self.line) {
-            let segment = |step: &Step| match *step {
-                Step::Key(key) => Segment::Key(key.to_owned()),
-                Step::Index(index) => Segment::Index(index),
-            };
-            self.fields.push(self.trail.iter().map(segment).collect());
-        }
-        self.line += 1;
+        self.lines.push(self.current);
         self.out.push('\n');
     }
 
     fn indent(&mut self, levels: usize) {
-        (0..levels).for_each(|_| self.out.push_str("  "));
+        const SPACES: &str = "                                                                ";
+        match SPACES.get(..2 * levels) {
+            Some(spaces) => self.out.push_str(spaces),
+            None => self.out.push_str(&"  ".repeat(levels)),
+        }
     }
 
     /// Writes from where the line stands. Further lines are indented by `level`.
@@ -74,15 +96,15 @@ impl<'a> Emitter<'a> {
         for (index, item) in list.iter().enumerate() {
             self.indent(if index == 0 { 0 } else { level });
             self.out.push_str("- ");
-            self.trail.push(Step::Index(index));
+            let parent = self.enter(Step::Index(index));
             self.value(item, level + 1);
-            self.trail.pop();
+            self.current = parent;
         }
     }
 
     fn map(&mut self, map: &'a Map<String, Value>, level: usize) {
         // What says which thing this is goes first.
-        let leading: &[&str] = match self.trail.last() {
+        let leading: &[&str] = match self.field(self.current).map(|(_, step)| step) {
             None => &["apiVersion", "kind", "metadata"],
             Some(Step::Index(_)) => &["name"],
             Some(Step::Key(_)) => &[],
@@ -92,7 +114,7 @@ impl<'a> Emitter<'a> {
             first.chain(map.iter().filter(|(key, _)| !leading.contains(&key.as_str()))).enumerate()
         {
             self.indent(if position == 0 { 0 } else { level });
-            self.trail.push(Step::Key(key));
+            let parent = self.enter(Step::Key(key));
             self.key(key, level);
             let nested = match value {
                 Value::Object(map) if !map.is_empty() => Some(level + 1),
@@ -106,7 +128,7 @@ impl<'a> Emitter<'a> {
                 self.out.push(' ');
             }
             self.value(value, nested.unwrap_or(level + 1));
-            self.trail.pop();
+            self.current = parent;
         }
     }
 
@@ -124,7 +146,7 @@ impl<'a> Emitter<'a> {
     fn inline(&mut self, text: &str) {
         if is_plain(text) {
             self.out.push_str(text);
-        } else if text.contains(['"', '\\']) && text.chars().all(is_printable) {
+        } else if text.contains(['"', '\\']) && is_all_printable(text) {
             self.out.extend(["'", &text.replace('\'', "''"), "'"]);
         } else {
             self.out.push('"');
@@ -187,8 +209,21 @@ fn is_printable(c: char) -> bool {
             && !matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}' | '\u{FFFE}' | '\u{FFFF}')
 }
 
+// This scan and the next never stop early, so they are vectorised. Most of a large definition is prose.
+fn is_all_printable(text: &str) -> bool {
+    text.bytes().fold(true, |all, byte| all & (b' '..=b'~').contains(&byte)) || text.chars().all(is_printable)
+}
+
+/// Whether the text holds what would end a key or start a comment.
+fn has_indicator(text: &str) -> bool {
+    let (bytes, after) = (text.as_bytes(), text.as_bytes().get(1..).unwrap_or_default());
+    let is_indicator = |one: u8, next: u8| (one == b':') & (next == b' ') | (one == b' ') & (next == b'#');
+    bytes.iter().zip(after).fold(false, |any, (one, next)| any | is_indicator(*one, *next))
+}
+
 fn fits_block(text: &str) -> bool {
-    !text.trim().is_empty() && text.chars().all(|c| is_printable(c) || c == '\n' || c == '\t')
+    !text.trim().is_empty()
+        && text.split('\n').all(|line| is_all_printable(line) || line.split('\t').all(is_all_printable))
 }
 
 /// Cautious, so that other YAML readers also see a string: they know dates, base 60 and more.
@@ -208,8 +243,7 @@ fn is_plain(text: &str) -> bool {
     starts_well
         && !text.starts_with(char::is_whitespace)
         && !text.ends_with(|c: char| c == ':' || c.is_whitespace())
-        && !text.contains(": ")
-        && !text.contains(" #")
-        && text.chars().all(is_printable)
+        && !has_indicator(text)
+        && is_all_printable(text)
         && Plain::resolve(text) == Plain::Text
 }

@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-pub use emit::{fields_at_lines, to_yaml};
+pub use emit::{Yaml, to_yaml};
 pub use error::ReadError;
 pub use export::LAST_APPLIED;
 pub use hash::append_hashes;

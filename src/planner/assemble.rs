@@ -39,14 +39,14 @@ impl Row {
         let Item { object, manifest, desired, may_quote, .. } = item;
         let found = desired.and_then(|desired| Ok((desired, found.unwrap_or_else(|| Err(Problem::default()))?)));
         let found = found.map_err(|problem| (problem.failure_in(&object, &manifest, may_quote), problem.warnings));
+        let hash = found.as_ref().map(|(_, finding)| finding.manifest.clone()).unwrap_or_default();
         let mut row = Self::new(object, found);
         if is_generated {
             // The chosen name is no more the author's than a uid is, so it and what repeats it stay out of the digest.
             manifest.value["metadata"]["generateName"].as_str().unwrap_or_default().clone_into(&mut row.stable_name);
             row.seal(hasher, &to_json(&manifest.value), "");
         } else {
-            let Step { desired, approved } = row.step.clone();
-            row.seal(hasher, desired.as_ref().map_or("", |desired| desired.text()), &approved.change);
+            row.seal(hasher, &hash, &row.step.approved.change.clone());
         }
         if let Some(baseline) = baseline.filter(|_| row.object.action.writes()) {
             let last = baseline.get(&row.object.object.identity());
@@ -80,7 +80,7 @@ impl Row {
             error: None,
         };
         let (object, step) = match found {
-            Ok((desired, Finding { action, verification, changes, diff, warnings, risks, fingerprint })) => (
+            Ok((desired, Finding { action, verification, changes, diff, warnings, risks, fingerprint, .. })) => (
                 PlanObject { action, verification, changes, diff, warnings, risks, ..blank },
                 Step { desired: Some(desired), approved: fingerprint },
             ),

@@ -24,6 +24,8 @@ pub struct Finding {
     pub warnings: Vec<String>,
     pub risks: Vec<Risk>,
     pub fingerprint: Fingerprint,
+    /// A keyed hash of the manifest.
+    pub manifest: String,
 }
 
 impl Decision {
@@ -46,10 +48,10 @@ pub struct Presenter {
 }
 
 impl Presenter {
-    fn key(&self, desired: &Desired, live: Option<&Live>) -> Option<String> {
+    fn key(&self, desired: &Desired, manifest: &str, live: Option<&Live>) -> Option<String> {
         let state = live.map(|live| (&live.meta.uid, &live.meta.resource_version));
         let is_versioned = state.is_none_or(|(_, version)| !version.is_empty());
-        is_versioned.then(|| self.hasher.hash(&(&self.viewpoint, desired, state)))
+        is_versioned.then(|| self.hasher.hash(&(&self.viewpoint, &desired.target, &desired.options, manifest, state)))
     }
 }
 
@@ -57,7 +59,8 @@ impl Visitor for Presenter {
     type Output = Result<Finding, Problem>;
 
     fn recall(&self, _: usize, desired: &Desired, live: Option<&Live>) -> Option<Self::Output> {
-        let finding = if self.reuse { reuse::recall(&self.key(desired, live)?)? } else { return None };
+        let manifest = self.reuse.then(|| self.hasher.hash_bytes(desired.text().as_bytes()))?;
+        let finding = reuse::recall(&self.key(desired, &manifest, live)?)?;
         self.progress.fetch_add(1, Ordering::Relaxed);
         Some(Ok(Finding { verification: Verification::Reused, ..finding }))
     }
@@ -83,12 +86,13 @@ impl Visitor for Presenter {
         } else {
             Vec::new()
         };
-        let finding = Finding { action, verification, changes, diff: text, warnings, risks, fingerprint };
+        let manifest = self.hasher.hash_bytes(desired.text().as_bytes());
+        let finding = Finding { action, verification, changes, diff: text, warnings, risks, fingerprint, manifest };
         // A definition's resources need its new schema, for one, and a finding does not hold that.
         let is_needed = action.writes() && Upcoming::needs_content(&desired.target.resource);
         if verification == Verification::DryRun
             && !is_needed
-            && let Some(key) = self.key(desired, live.as_ref())
+            && let Some(key) = self.key(desired, &finding.manifest, live.as_ref())
         {
             reuse::remember(key, &finding);
         }

@@ -24,7 +24,7 @@ fn memory() -> MutexGuard<'static, Memory> {
 
 /// Roughly: changes take many times the room of their text.
 fn weight(finding: &Finding) -> usize {
-    600 + finding.diff.len() * 16 + finding.warnings.iter().map(String::len).sum::<usize>()
+    700 + finding.diff.len() * 16 + finding.warnings.iter().map(String::len).sum::<usize>()
 }
 
 pub fn recall(key: &str) -> Option<Finding> {

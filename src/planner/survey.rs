@@ -1,12 +1,14 @@
-//! The walk over a set of objects: reads and decisions overlap, and an object waits only for what it depends on.
+//! The walk over a set of objects, in three waves: Namespaces, then what needs no other object, then the rest. Within
+//! a wave, reads and decisions overlap.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use tokio::task::JoinSet;
 
-use super::decide::{Context, Decision, Definition, Upcoming, decide, definition_name, heavy};
+use super::decide::{Context, Decision, Definition, LARGE, Upcoming, decide, definition_name, heavy};
 use super::problem::Problem;
 use super::step::Desired;
 use crate::cluster::{ApiError, Live, Reader, Resource, Target};
@@ -89,7 +91,9 @@ impl<V: Visitor> Survey<V> {
         self.upcoming.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn run(self: &Arc<Self>, wave: Vec<(usize, Arc<Desired>)>) -> Vec<(usize, V::Output)> {
+    async fn run(self: &Arc<Self>, mut wave: Vec<(usize, Arc<Desired>)>) -> Vec<(usize, V::Output)> {
+        // Large objects start first, so that none is left to finish alone. The others keep the order of their lists.
+        wave.sort_by_key(|(_, desired)| Reverse(desired.text().len() / LARGE));
         let workers = wave.len().min(self.context.cluster.concurrency());
         let shared = Arc::new((wave, AtomicUsize::new(0), self.upcoming().clone()));
         let mut tasks = JoinSet::new();
