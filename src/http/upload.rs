@@ -1,6 +1,5 @@
 //! Manifests in a request's body: one stream under any content type, or multipart with one part per file.
 
-use std::io::Read;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
@@ -9,7 +8,7 @@ use axum::http::header::{CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, EXPECT}
 use axum::http::request::Parts;
 use futures::StreamExt;
 
-use crate::manifest::{Input, MAX_BYTES, MAX_OBJECTS};
+use crate::manifest::{self, Input, MAX_BYTES, MAX_OBJECTS};
 use crate::service::{ServiceError, blocking};
 
 /// The manifests' own limit, with room for multipart's headers.
@@ -65,10 +64,9 @@ async fn receive(parts: &Parts, body: Body) -> Result<Bytes, ServiceError> {
 }
 
 fn gunzip(compressed: &[u8]) -> Result<Bytes, ServiceError> {
-    let mut bytes = Vec::new();
-    let read = flate2::read::MultiGzDecoder::new(compressed).take(MAX_BODY as u64 + 1).read_to_end(&mut bytes);
-    read.map_err(|error| ServiceError::Invalid(format!("the body is not valid gzip: {error}")))?;
-    if bytes.len() > MAX_BODY { Err(too_large()) } else { Ok(bytes.into()) }
+    let invalid = |error| ServiceError::Invalid(format!("the body is not valid gzip: {error}"));
+    let bytes = manifest::gunzip(compressed, MAX_BODY).map_err(invalid)?;
+    if bytes.len() > MAX_BODY { Err(too_large()) } else { Ok(bytes) }
 }
 
 async fn files(mut request: Request) -> Result<Vec<Input>, ServiceError> {

@@ -7,6 +7,7 @@ use flate2::read::MultiGzDecoder;
 
 use super::error::Cause;
 
+const GZIP: &[u8] = b"\x1F\x8B";
 /// Signatures of files that people send in place of manifests: offset, bytes, name.
 const ARCHIVES: &[(usize, &[u8], &str)] = &[
     (0, b"PK\x03\x04", "a zip archive"),
@@ -30,7 +31,8 @@ impl From<Cause> for Undecodable {
 
 /// Takes the size of the file from `bytes_left`. Ordinary UTF-8 is not copied.
 pub fn decode(bytes: &Bytes, bytes_left: &mut usize) -> Result<Bytes, Undecodable> {
-    let bytes = if bytes.starts_with(b"\x1F\x8B") { gunzip(bytes, *bytes_left)? } else { bytes.clone() };
+    let bytes =
+        if bytes.starts_with(GZIP) { gunzip(bytes, *bytes_left).map_err(|_| Cause::Gzip)? } else { bytes.clone() };
     *bytes_left = bytes_left.checked_sub(bytes.len()).ok_or(Cause::TooManyBytes)?;
     let signed =
         |(offset, signature, _): &&(usize, &[u8], _)| bytes.get(*offset..).is_some_and(|b| b.starts_with(signature));
@@ -65,10 +67,16 @@ pub fn decode(bytes: &Bytes, bytes_left: &mut usize) -> Result<Bytes, Undecodabl
     Ok(text)
 }
 
+/// How much text a file holds. A gzip file ends with that number.
+pub fn plain_size(bytes: &[u8]) -> usize {
+    let stated = bytes.last_chunk().filter(|_| bytes.starts_with(GZIP)).map_or(0, |size| u32::from_le_bytes(*size));
+    bytes.len().max(stated as usize)
+}
+
 /// Stops one byte past `limit`.
-fn gunzip(bytes: &[u8], limit: usize) -> Result<Bytes, Cause> {
+pub fn gunzip(bytes: &[u8], limit: usize) -> std::io::Result<Bytes> {
     let mut plain = Vec::new();
-    MultiGzDecoder::new(bytes).take(limit as u64 + 1).read_to_end(&mut plain).map_err(|_| Cause::Gzip)?;
+    MultiGzDecoder::new(bytes).take(limit as u64 + 1).read_to_end(&mut plain)?;
     plain.shrink_to_fit();
     Ok(plain.into())
 }

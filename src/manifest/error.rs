@@ -72,8 +72,8 @@ impl ReadError {
 
 impl fmt::Display for ReadError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.position {
-            Some((document, line)) => write!(f, "{}, document {document}, line {line}: {}", self.file, self.cause),
+        match self.place() {
+            Some(place) => write!(f, "{place}: {}", self.cause),
             None => write!(f, "{}: {}", self.file, self.cause),
         }
     }

@@ -23,6 +23,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+pub use decode::gunzip;
 pub use emit::{Yaml, to_yaml};
 pub use error::ReadError;
 pub use export::LAST_APPLIED;
@@ -40,6 +41,13 @@ pub const MAX_OBJECTS: usize = 20_000;
 pub struct Input {
     pub name: String,
     pub bytes: bytes::Bytes,
+}
+
+impl Input {
+    /// The size once gzip is undone, as the file itself states it.
+    pub fn plain_size(&self) -> usize {
+        decode::plain_size(&self.bytes)
+    }
 }
 
 /// Where an object starts. Documents and lines count from 1.

@@ -36,7 +36,7 @@ pub(super) struct Worked {
 impl Service {
     /// Waits while other large inputs fill the budget. Inputs under 1 MiB never wait.
     pub(super) async fn room_for(&self, inputs: &[Input]) -> Option<SemaphorePermit<'_>> {
-        let mebibytes = inputs.iter().map(|file| file.bytes.len()).sum::<usize>() >> 20;
+        let mebibytes = inputs.iter().map(Input::plain_size).sum::<usize>() >> 20;
         let share = u32::try_from(mebibytes.min(LARGE_INPUT_BUDGET_MIB)).ok().filter(|share| *share > 0)?;
         self.large_inputs.acquire_many(share).await.ok()
     }

@@ -24,7 +24,7 @@ fn attach(request: RequestBuilder, inputs: &[Input]) -> RequestBuilder {
 
 impl Api {
     pub async fn create_plan(&self, inputs: &[Input], options: &PlanOptions) -> Result<Plan, CliError> {
-        let is_large = inputs.iter().map(|input| input.bytes.len()).sum::<usize>() > LARGE;
+        let is_large = inputs.iter().map(Input::plain_size).sum::<usize>() > LARGE;
         let request = |request: RequestBuilder| {
             let request = attach(request.query(&options.to_pairs()), inputs);
             if is_large { request.header("prefer", "respond-async") } else { request }

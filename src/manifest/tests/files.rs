@@ -168,3 +168,10 @@ fn exports_lose_what_the_server_added() {
         yaml("{apiVersion: v1, kind: K, metadata: {name: a, labels: {gone: null}}, status: {a: 1}}")
     );
 }
+
+#[test]
+fn a_gzipped_file_weighs_what_it_holds() {
+    let size = |bytes: Vec<u8>| crate::manifest::Input { name: String::new(), bytes: bytes.into() }.plain_size();
+    let text = TWO.repeat(100);
+    assert_eq!([size(gzip(text.as_bytes())), size(text.clone().into()), size(Vec::new())], [text.len(), text.len(), 0]);
+}
