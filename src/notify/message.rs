@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Format, Occasion};
-use crate::plan::{Action, Decision, PlanHeader, PlanState};
+use crate::plan::{PlanHeader, PlanState};
+use crate::render::{is_hidden, wording};
 
 const MAX_QUOTED_CHARS: usize = 200;
 
@@ -25,17 +26,15 @@ fn slack_text(occasion: Occasion, plan: &PlanHeader) -> String {
     let title = plan.title.as_ref().or(plan.set.as_ref()).unwrap_or(&plan.id);
     let mut lines = vec![format!("<{}|{happened}>: {}", plan.url, quoted(title))];
 
-    let counts = Action::ALL.iter().map(|&action| (plan.summary.count(action), action)).filter(|(count, _)| *count > 0);
-    let counts: Vec<_> = counts.map(|(count, action)| format!("{count} {action}")).collect();
-    let place = format!("By {} for cluster {}", quoted(&plan.author), quoted(&plan.cluster));
-    lines.push(if counts.is_empty() { place } else { format!("{place}: {}", counts.join(", ")) });
+    let (author, cluster) = (quoted(&plan.author), quoted(&plan.cluster));
+    lines.push(format!("By {author} for cluster {cluster}: {}", wording::counts(&plan.summary)));
     if !plan.risks.is_empty() {
         let risks: Vec<_> = plan.risks.iter().map(|risk| format!("{} ({})", risk.kind.label(), risk.count)).collect();
         lines.push(format!("Risks: {}", risks.join(", ")));
     }
     lines.extend(plan.needs.iter().map(|need| format!("Needs {}", escaped(&need.message))));
     if let (Occasion::Decided, Some(last)) = (occasion, plan.approvals.last()) {
-        let verb = if last.decision == Decision::Approved { "Approved" } else { "Rejected" };
+        let verb = wording::decision(last.decision);
         let comment = last.comment.as_ref().map(|comment| format!(": {}", quoted(comment))).unwrap_or_default();
         lines.push(format!("{verb} by {}{comment}", quoted(&last.by)));
     }
@@ -46,9 +45,7 @@ fn slack_text(occasion: Occasion, plan: &PlanHeader) -> String {
 fn quoted(text: &str) -> String {
     let shown = text.chars().take(MAX_QUOTED_CHARS).map(|c| match c {
         '`' => '\'',
-        c if c.is_control() || c.is_whitespace() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') => {
-            ' '
-        }
+        c if c.is_whitespace() || is_hidden(c) => ' ',
         c => c,
     });
     let cut = text.chars().nth(MAX_QUOTED_CHARS).map(|_| '…');

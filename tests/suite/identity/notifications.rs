@@ -98,7 +98,7 @@ fn receivers_hear_what_they_asked_for_signed_and_without_values() {
     assert_eq!(
         receiver.accepted("chat", 1)[0].json()["text"],
         format!(
-            "<{url}|Plan approved>: `&lt;!channel&gt; 'now`\nBy `author` for cluster `default`: 1 create\n\
+            "<{url}|Plan approved>: `&lt;!channel&gt; 'now`\nBy `author` for cluster `default`: 1 to create\n\
              Approved by `reviewer`"
         )
     );
