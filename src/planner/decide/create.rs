@@ -58,6 +58,9 @@ impl Case<'_> {
     pub async fn rehearse(&mut self, verb: Verb, disguise: Option<Disguise>) -> Attempt<Rehearsal> {
         let mut rehearsal = self.rehearse_somewhere(verb, disguise).await?;
         self.admit_with_plan(&mut rehearsal);
+        if self.resource.is("", "Pod") {
+            self.check_security(&rehearsal.after).await.map_err(Refusal::Problem)?;
+        }
         Ok(rehearsal)
     }
 
@@ -72,20 +75,15 @@ impl Case<'_> {
         let is_limited = is_pod || self.resource.is("", "PersistentVolumeClaim");
         let own = self.context.cluster.default_namespace();
         let stand_ins = if is_limited { ["kube-public", "default", own] } else { ["default", own, "kube-public"] };
-        let as_strict = if is_pod { self.equally_strict_namespace().await } else { None };
+
         let (warnings, mut refusal) = (self.warnings.len(), None);
-        for stand_in in as_strict.as_deref().into_iter().chain(stand_ins) {
+        for stand_in in stand_ins {
             let caveats =
                 vec![format!("namespace {namespace} does not exist yet, so the server checked it in {stand_in}")];
             let attempt = self.rehearse_in(Some(stand_in.to_owned()), verb, disguise.clone(), caveats).await;
             // Those are about the stand-in's labels.
             self.warnings.retain(|warning| !warning.contains("PodSecurity"));
             match attempt {
-                Err(Refusal::Server(error))
-                    if as_strict.as_deref() == Some(stand_in) && error.message.contains("violates PodSecurity") =>
-                {
-                    return Err(Refusal::Server(error));
-                }
                 Err(Refusal::Server(error)) if matches!(error.code, 403 | 404) => {
                     let is_about_place =
                         ["quota", "PodSecurity", "being terminated"].iter().any(|x| error.message.contains(x));

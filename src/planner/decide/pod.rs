@@ -7,9 +7,9 @@ use super::case::{Attempt, Case};
 use super::disguise::Disguise;
 use crate::cluster::{Call, Resource, Target, Verb};
 use crate::manifest::FieldPath;
+use crate::planner::object::pod_security::Standard;
 use crate::planner::object::{put, take, to_body};
-
-const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
+use crate::planner::problem::Problem;
 
 impl Case<'_> {
     /// Admission refuses a Pod whose account or classes are missing. Does without those that the plan makes, and names them.
@@ -72,18 +72,20 @@ impl Case<'_> {
         Ok(pod)
     }
 
-    /// For a Pod whose new namespace enforces a Pod Security level: an existing namespace that enforces the same.
-    pub async fn equally_strict_namespace(&mut self) -> Option<String> {
-        let own = self.upcoming.creates("Namespace", None, self.target.namespace.as_deref()?)?.manifest();
-        let level = own["metadata"]["labels"][ENFORCE].as_str().filter(|level| *level != "privileged")?;
-        let namespaces = Resource { namespaced: false, ..Resource::core("Namespace", "namespaces") };
-        let call = Call::list(&namespaces, None).with("labelSelector", &format!("{ENFORCE}={level}"));
-        let found = self.context.cluster.list(&call, 1).await.unwrap_or_default().pop();
-        if found.is_none() {
-            self.warnings.push(format!(
-                "Its namespace will enforce the {level} security level, which is checked only at execution."
-            ));
-        }
-        found.map(|live| live.meta.name)
+    /// Refuses a Pod as the server will, once its new namespace enforces a Pod Security level.
+    pub async fn check_security(&self, pod: &Value) -> Result<(), Problem> {
+        let name = self.target.namespace.as_deref().unwrap_or_default();
+        let Some(namespace) = self.upcoming.creates("Namespace", None, name) else { return Ok(()) };
+        let server = self.context.cluster.minor_version().await.unwrap_or(u32::MAX);
+        let Some(standard) = Standard::of(&namespace.manifest(), server) else { return Ok(()) };
+        let breaches = standard.breaches(pod);
+        let Some(first) = breaches.first() else { return Ok(()) };
+        let all: Vec<_> = breaches.iter().map(|breach| format!("{} {}", breach.field, breach.demand)).collect();
+        let text = format!(
+            "it violates PodSecurity {:?}, which namespace {name} will enforce: {}",
+            standard.level(),
+            all.join("; ")
+        );
+        Err(Problem::new("Forbidden", text).at(&first.field).advise("Correct the Pod, or lower the namespace's level."))
     }
 }

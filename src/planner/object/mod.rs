@@ -6,6 +6,7 @@ pub mod fields;
 pub mod leaves;
 pub mod merge;
 mod owners;
+pub mod pod_security;
 
 use std::borrow::Cow;
 

@@ -4,6 +4,7 @@ mod admission;
 mod definitions;
 mod exact;
 mod kinds;
+mod pod_security;
 mod round_trip;
 mod stories;
 mod webhook;
