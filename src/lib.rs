@@ -6,6 +6,7 @@ mod auth;
 mod cli;
 mod cluster;
 mod config;
+mod cpu;
 mod diff;
 mod executor;
 mod forge;

@@ -138,6 +138,6 @@ impl Cluster {
             let (next, remaining) = (metadata.r#continue.unwrap_or_default(), metadata.remaining_item_count);
             Ok(Page { items: items.collect::<Result<_, _>>()?, next, remaining })
         };
-        tokio::task::spawn_blocking(split).await.unwrap_or_else(|_| Err(ApiError::unreadable()))
+        crate::cpu::offload(split).await.unwrap_or_else(|_| Err(ApiError::unreadable()))
     }
 }

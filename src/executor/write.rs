@@ -11,9 +11,10 @@ use super::check::{Check, Go, Subject};
 use super::difference::{differing_paths, named};
 use super::{Execution, Halt, Intent, Journal};
 use crate::cluster::{ApiError, Call, Live, Manager, Reply, Verb};
+use crate::cpu::heavy;
 use crate::diff;
 use crate::plan::{Action, MANAGER, StaleObject};
-use crate::planner::decide::{self, Write, heavy};
+use crate::planner::decide::{self, Write};
 use crate::planner::object::{self, Standing, State, allocated, defaults, from_body, items, leaves, to_body};
 use crate::planner::problem::{self, Problem};
 

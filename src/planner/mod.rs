@@ -21,7 +21,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use assemble::{Baseline, Row};
-use decide::{Context, heavy};
+use decide::Context;
 use digest::Hasher;
 use finding::Presenter;
 use prepare::Item;
@@ -31,6 +31,7 @@ use set::Set;
 pub use step::Step;
 
 use crate::cluster::Cluster;
+use crate::cpu::heavy;
 use crate::manifest::Manifest;
 use crate::plan::options::Order;
 use crate::plan::{MANAGER, PlanObject, PlanOptions};

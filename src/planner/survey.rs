@@ -8,10 +8,11 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use tokio::task::JoinSet;
 
-use super::decide::{Context, Decision, Definition, LARGE, Upcoming, decide, definition_name, heavy};
+use super::decide::{Context, Decision, Definition, Upcoming, decide, definition_name};
 use super::problem::Problem;
 use super::step::Desired;
 use crate::cluster::{ApiError, Live, Reader, Resource, Target};
+use crate::cpu::{LARGE, heavy};
 
 /// What a survey is for: making a plan, or checking one again.
 pub trait Visitor: Send + Sync + 'static {

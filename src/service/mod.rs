@@ -112,7 +112,7 @@ impl Service {
 
 /// Runs work that takes CPU time off the threads that answer requests.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, ServiceError> {
-    tokio::task::spawn_blocking(work).await.map_err(|_| ServiceError::Internal("a task ended abnormally".to_owned()))
+    crate::cpu::offload(work).await.map_err(|_| ServiceError::Internal("a task ended abnormally".to_owned()))
 }
 
 /// Ids sort by the time they were made.

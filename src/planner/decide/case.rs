@@ -4,8 +4,9 @@ use bytes::Bytes;
 use serde_json::Value;
 
 use super::disguise::Disguise;
-use super::{Context, Decision, Upcoming, Write, heavy};
+use super::{Context, Decision, Upcoming, Write};
 use crate::cluster::{ApiError, Live, Reply, Resource, Target, Verb};
+use crate::cpu::heavy;
 use crate::manifest::FieldPath;
 use crate::plan::Action;
 use crate::plan::options::{MergeType, ObjectOptions, Strategy, Validation};

@@ -4,8 +4,9 @@ use serde_json::Value;
 
 use super::case::{Attempt, Case, Refusal};
 use super::disguise::Disguise;
-use super::{Decision, Write, heavy};
+use super::{Decision, Write};
 use crate::cluster::Verb;
+use crate::cpu::heavy;
 use crate::plan::Action;
 use crate::plan::options::Strategy;
 use crate::planner::object::{State, allocated, drop_fields, to_body};

@@ -34,9 +34,6 @@ use crate::plan::{Action, Verification};
 /// How long to keep trying with an object that changes between each read and its dry run.
 const UNSETTLED_AFTER: Duration = Duration::from_secs(20);
 
-/// From this many bytes on, the work on an object takes milliseconds.
-pub const LARGE: usize = 64 << 10;
-
 /// What holds for every object of a plan.
 #[derive(Clone)]
 pub struct Context {
@@ -113,12 +110,4 @@ pub async fn decide(
 pub fn unsettled() -> Problem {
     let problem = Problem::new("Unsettled", "something else changes the object faster than it can be checked");
     Problem { transient: true, ..problem.advise("Find that writer in the object's managedFields, and try again.") }
-}
-
-/// Runs work on a large object without holding up the other tasks of this thread.
-pub fn heavy<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
-    use tokio::runtime::{Handle, RuntimeFlavor};
-    let can_block =
-        || Handle::try_current().is_ok_and(|runtime| runtime.runtime_flavor() == RuntimeFlavor::MultiThread);
-    if bytes > LARGE && can_block() { tokio::task::block_in_place(work) } else { work() }
 }
