@@ -174,7 +174,7 @@ def scale(bench: Bench) -> None:
             contenders[f"kubeplan, {size}"] = warm_up = planning(kubeplan, revision.text, patch=changed)
             contenders[f"floor with lists, {size}"] = bench.floor(bench.cluster, revision.manifests, floor.lists)
         warm_up()
-        ours_large, _, ours_small, _ = bench.report.race("scale", contenders, min(bench.rounds, 3)).values()
+        ours_large, _, ours_small, _ = bench.report.race("scale", contenders, bench.rounds).values()
         peak = kubeplan.memory("VmHWM")
     bench.report.at_most(f"{large.size:,} objects against {small.size:,}", 11, ours_large, ours_small)
     bench.report.target(f"resident memory for {large.size:,} objects", "under 400 MiB", f"{peak:.0f} MiB", peak < 400)
