@@ -8,7 +8,6 @@ use super::{Entry, Intent};
 use crate::manifest::{self, Input};
 use crate::plan::options::{ObjectOptions, Strategy};
 use crate::plan::{Action, MANAGER, PlanObject, PlanOptions};
-
 use crate::planner::object::{Standing, State, fields, from_body, merge, put, standing};
 use crate::planner::set::{LABEL, PART_OF};
 use crate::planner::step::{Desired, Step};

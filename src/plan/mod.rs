@@ -25,3 +25,6 @@ pub(crate) use words::words;
 
 /// The field manager of everything that kubeplan writes.
 pub const MANAGER: &str = "kubeplan";
+
+/// The label with which a Namespace enforces a Pod Security level.
+pub const POD_SECURITY: &str = "pod-security.kubernetes.io/enforce";

@@ -7,7 +7,6 @@ use super::once::Once;
 use super::planning::{Draft, Worked};
 use super::{IdempotencyKey, Service, ServiceError, blocking, new_id};
 use crate::auth::{Actor, Role};
-
 use crate::executor;
 use crate::manifest::Input;
 use crate::plan::{Plan, PlanHeader, PlanOptions, PlanState, Summary, Time, Trigger};

@@ -8,7 +8,6 @@ use sqlx::Row;
 use super::select::Select;
 use super::{Store, StoreError, Tx, text, to_sql};
 use crate::auth::Actor;
-
 use crate::plan::{PlanHeader, PlanOptions, Time};
 use crate::wire::{PlanFilter, SetKey};
 

@@ -84,7 +84,7 @@ impl Tx {
         let json = serde_json::to_string(drift).map_err(|_| StoreError::Encoding("drift".to_owned()))?;
         let sql = concat!(
             "UPDATE sets SET drift = $5, checked_at = $6 \
-                   WHERE cluster = $1 AND namespace = $2 AND name = $3 AND executed_at = $4 RETURNING ",
+             WHERE cluster = $1 AND namespace = $2 AND name = $3 AND executed_at = $4 RETURNING ",
             columns!()
         );
         let update = keyed(sql, key).bind(read.executed_at.millis()).bind(json).bind(drift.checked_at.millis());

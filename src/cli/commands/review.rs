@@ -7,7 +7,6 @@ use reqwest::Method;
 use super::{hint_next_step, next_step, plan_id};
 use crate::cli::api::{Api, Remote};
 use crate::cli::output::{self, Format, Output};
-
 use crate::cli::{CliError, Exit};
 use crate::plan::{Approval, PlanHeader, PlanState};
 use crate::render::{printable, text, wording};

@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use super::{Write, items, text, texts};
+use crate::plan::POD_SECURITY;
 
 /// Where the built-in kinds, and custom ones that copy them, keep a pod's spec.
 const POD_SPECS: &[&str] = &["/spec", "/spec/template/spec", "/spec/jobTemplate/spec/template/spec", "/template/spec"];
 const HOST_NAMESPACES: &[(&str, &str)] = &[("hostNetwork", "network"), ("hostPID", "processes"), ("hostIPC", "IPC")];
-const POD_SECURITY: &str = "pod-security.kubernetes.io/enforce";
 
 pub fn findings(write: &Write) -> Vec<String> {
     match (write.group, write.kind) {

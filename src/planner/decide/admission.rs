@@ -4,7 +4,6 @@ use serde_json::Value;
 
 use super::case::Case;
 use super::create::Rehearsal;
-
 use crate::planner::object::{items, put};
 
 /// The kind, the field that names its class, the class's kind, and the annotation that marks the default one.

@@ -60,20 +60,19 @@ impl Case<'_> {
         let mut rehearsal = self.rehearse_somewhere(verb, disguise).await?;
         self.admit_with_plan(&mut rehearsal);
         if self.resource.is("", "Pod") {
-            self.check_security(&rehearsal.after).await.map_err(Refusal::Problem)?;
+            self.check_security(&rehearsal.after).await?;
         }
         Ok(rehearsal)
     }
 
     async fn rehearse_somewhere(&mut self, verb: Verb, disguise: Option<Disguise>) -> Attempt<Rehearsal> {
-        let is_pod = self.resource.is("", "Pod");
         if !self.upcoming.creates_namespace_of(self.target) {
             let namespace = self.target.namespace.clone();
             return self.rehearse_in(namespace, verb, disguise, Vec::new()).await;
         }
         let namespace = self.target.namespace.as_deref().unwrap_or_default();
         // A LimitRange would add its defaults to Pods and claims, and kube-public seldom has one.
-        let is_limited = is_pod || self.resource.is("", "PersistentVolumeClaim");
+        let is_limited = self.resource.is("", "Pod") || self.resource.is("", "PersistentVolumeClaim");
         let own = self.context.cluster.default_namespace();
         let stand_ins = if is_limited { ["kube-public", "default", own] } else { ["default", own, "kube-public"] };
 

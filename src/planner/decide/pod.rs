@@ -76,8 +76,8 @@ impl Case<'_> {
     pub async fn check_security(&self, pod: &Value) -> Result<(), Problem> {
         let name = self.target.namespace.as_deref().unwrap_or_default();
         let Some(namespace) = self.upcoming.creates("Namespace", None, name) else { return Ok(()) };
-        let server = self.context.cluster.minor_version().await.unwrap_or(u32::MAX);
-        let Some(standard) = Standard::of(&namespace.manifest(), server) else { return Ok(()) };
+        let Some(standard) = Standard::of(&namespace.manifest()) else { return Ok(()) };
+        let standard = standard.on_release(self.context.cluster.minor_version().await.unwrap_or(u32::MAX));
         let breaches = standard.breaches(pod);
         let Some(first) = breaches.first() else { return Ok(()) };
         let all: Vec<_> = breaches.iter().map(|breach| format!("{} {}", breach.field, breach.demand)).collect();

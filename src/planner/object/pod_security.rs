@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::items;
+use crate::plan::POD_SECURITY;
 
-const LABEL: &str = "pod-security.kubernetes.io/enforce";
 const APP_ARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
 
 const CONFINED: &str = "RuntimeDefault Localhost";
@@ -43,14 +43,22 @@ pub struct Breach {
 }
 
 impl Standard {
-    /// `None` if the namespace enforces nothing. `server` is the cluster's minor release.
-    pub fn of(namespace: &Value, server: u32) -> Option<Self> {
+    /// `None` if the namespace enforces nothing. Predicts the latest release.
+    pub fn of(namespace: &Value) -> Option<Self> {
         let labels = &namespace["metadata"]["labels"];
-        let level = labels[LABEL].as_str().filter(|level| *level != "privileged")?;
+        let level = labels[POD_SECURITY].as_str().filter(|level| *level != "privileged")?;
         let pinned =
-            labels[format!("{LABEL}-version")].as_str().and_then(|text| text.strip_prefix("v1.")?.parse().ok());
-        let release = pinned.map_or(server, |pinned: u32| pinned.min(server));
-        Some(Self { restricted: level != "baseline", release, trusts_user_namespaces: server >= 35 })
+            labels[format!("{POD_SECURITY}-version")].as_str().and_then(|text| text.strip_prefix("v1.")?.parse().ok());
+        Some(Self {
+            restricted: level != "baseline",
+            release: pinned.unwrap_or(u32::MAX),
+            trusts_user_namespaces: true,
+        })
+    }
+
+    /// Predicts Kubernetes 1.`minor`.
+    pub fn on_release(self, minor: u32) -> Self {
+        Self { release: self.release.min(minor), trusts_user_namespaces: minor >= 35, ..self }
     }
 
     pub fn level(&self) -> &'static str {
