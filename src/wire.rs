@@ -1,8 +1,13 @@
 //! Bodies of API requests and replies, shared by the server and the command line. Plans and executions are in `plan`.
 
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::plan::options::Timeout;
+use crate::plan::rollout::{Pace, Unplanned};
 use crate::plan::{ObjectRef, PlanObject, PlanState, Time, Waiting};
 
 /// An error, as `application/problem+json` (RFC 9457).
@@ -57,6 +62,8 @@ pub struct PlanFilter {
     pub search: Option<String>,
     /// Only pending plans that the caller can approve.
     pub awaiting_me: Option<bool>,
+    /// Only plans that belong to no rollout.
+    pub standalone: Option<bool>,
     /// At most this many: 50 by default, 500 at the most.
     pub limit: Option<u32>,
     /// The `next` of the page before.
@@ -103,6 +110,102 @@ pub struct NewRejection {
     pub comment: Option<String>,
 }
 
+/// Asks for an execution: at once, later, or in an emergency.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct NewExecution {
+    /// It starts then, or once a freeze that holds it then has ended. This replaces an earlier `notBefore`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_before: Option<Time>,
+    #[serde(rename = "override", skip_serializing_if = "Option::is_none")]
+    pub emergency: Option<NewOverride>,
+}
+
+/// Executes in spite of a freeze or missing approvals. Only for members of the policy's `overrideGroups`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewOverride {
+    pub reason: String,
+}
+
+/// Makes a rollout of plans that have not run.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct NewRollout {
+    pub title: Option<String>,
+    /// In the order in which they run. Only a pull request's rollout can have none.
+    pub stages: Vec<NewStage>,
+    pub repository: Option<String>,
+    /// It supersedes this pull request's earlier rollouts of the same `name`.
+    pub pull_request: Option<String>,
+    pub commit: Option<String>,
+    pub name: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewStage {
+    pub name: String,
+    /// Their ids.
+    pub plans: Vec<String>,
+    #[serde(default)]
+    pub unplanned: Vec<Unplanned>,
+    /// The most plans that run at once: 10 by default.
+    #[schema(value_type = Option<usize>, minimum = 1)]
+    pub concurrency: Option<NonZeroUsize>,
+    /// How many plans may fail without halting the rollout: none by default.
+    pub tolerance: Option<usize>,
+    /// How long the workloads must be ready before the next stage starts, such as `10m`.
+    #[schema(value_type = Option<String>)]
+    pub soak: Option<Timeout>,
+}
+
+impl NewStage {
+    /// Without plans as yet.
+    pub fn new(name: String, Pace { concurrency, tolerance, soak }: Pace) -> Self {
+        let (concurrency, tolerance) = (Some(concurrency), Some(tolerance));
+        Self { name, plans: Vec::new(), unplanned: Vec::new(), concurrency, tolerance, soak }
+    }
+}
+
+/// Approves or rejects the plans of a rollout.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RolloutDecision {
+    /// The digest of the rollout that was reviewed.
+    pub digest: String,
+    pub comment: Option<String>,
+    /// Only the plans of this stage.
+    pub stage: Option<String>,
+}
+
+/// Which plans of a rollout to plan again. By default, all that have not succeeded.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RolloutReplan {
+    /// Only those of this stage.
+    pub stage: Option<String>,
+    /// Only those of this cluster.
+    pub cluster: Option<String>,
+    /// Only those of this set.
+    pub set: Option<String>,
+}
+
+/// Which rollouts to list.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct RolloutFilter {
+    pub repository: Option<String>,
+    pub pull_request: Option<String>,
+    /// Only those with a plan that the caller can approve.
+    pub awaiting_me: Option<bool>,
+    /// At most this many: 50 by default, 500 at the most.
+    pub limit: Option<u32>,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+}
+
 /// How some manifests compare with those that a plan was made from. Order and formatting do not count.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Comparison {
@@ -135,6 +238,9 @@ pub struct ClusterInfo {
     pub namespace: String,
     /// Whether a plan that names no cluster means this one.
     pub default: bool,
+    /// From the service's configuration.
+    #[serde(default)]
+    pub labels: BTreeMap<String, String>,
     /// Null until the first call to it has ended.
     #[serde(default)]
     pub health: Option<ClusterHealth>,

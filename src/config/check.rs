@@ -59,10 +59,14 @@ fn clusters(config: &Config) -> Checked {
     ensure(exists, "defaultCluster", unknown_cluster(config))
 }
 
-/// A misspelt cluster would switch a rule off without a sound.
 fn selection(config: &Config, rule: &str, clusters: &Names) -> Checked {
+    known_clusters(config, &format!("{rule}.clusters"), clusters)
+}
+
+/// A misspelt cluster would switch a rule off without a sound.
+fn known_clusters(config: &Config, place: &str, clusters: &Names) -> Checked {
     match clusters.first_unmatched(config.clusters.iter().map(|cluster| cluster.name.as_str())) {
-        Some(index) => ensure(false, format!("{rule}.clusters.{index}"), unknown_cluster(config)),
+        Some(index) => ensure(false, format!("{place}.{index}"), unknown_cluster(config)),
         None => Ok(()),
     }
 }
@@ -102,7 +106,14 @@ fn ci(config: &Config) -> Checked {
 fn policy(config: &Config) -> Checked {
     let policy = &config.policy;
     names("policy.require", policy.require.iter().map(|rule| &rule.name))?;
-    let lists: [(_, Vec<_>); 3] = [
+    names("policy.promotions", policy.promotions.iter().map(|rule| &rule.name))?;
+    names("policy.freezes", policy.freezes.iter().map(|freeze| &freeze.name))?;
+    for (index, rule) in policy.promotions.iter().enumerate() {
+        known_clusters(config, &format!("policy.promotions.{index}.after"), &rule.after)?;
+    }
+    let lists: [(_, Vec<_>); 5] = [
+        ("promotions", policy.promotions.iter().map(|rule| &rule.clusters).collect()),
+        ("freezes", policy.freezes.iter().map(|freeze| &freeze.clusters).collect()),
         ("require", policy.require.iter().map(|rule| &rule.clusters).collect()),
         ("autoApprove", policy.auto_approve.iter().map(|rule| &rule.clusters).collect()),
         ("executeOnApproval", policy.execute_on_approval.iter().map(|area| &area.clusters).collect()),

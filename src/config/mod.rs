@@ -5,6 +5,7 @@ mod read;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -80,6 +81,9 @@ pub struct ClusterConfig {
     pub impersonate: bool,
     /// The most calls in flight to this cluster.
     pub concurrency: Option<NonZeroUsize>,
+    /// A rollout's stages and targets can select clusters by these.
+    #[serde(default)]
+    pub labels: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Clone, Deserialize)]

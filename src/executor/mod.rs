@@ -8,6 +8,7 @@ mod approved;
 mod check;
 mod diagnostics;
 mod difference;
+pub mod health;
 mod hooks;
 mod journal;
 mod judge;

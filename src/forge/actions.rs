@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::variable;
-use crate::plan::{Action, Execution, Plan, PlanObject, Severity};
+use crate::plan::{Action, Execution, Plan, PlanHeader, PlanObject, PlanState, Severity};
 use crate::render::{markdown, printable, wording};
 
 /// The most that one step may add to the job summary.
@@ -18,27 +18,36 @@ pub fn is_running() -> bool {
     variable("GITHUB_ACTIONS").is_some()
 }
 
+/// What a step tells later steps of its plan or rollout.
+pub struct Outputs<'a> {
+    pub id: &'a str,
+    pub state: PlanState,
+    pub digest: &'a str,
+    pub url: &'a str,
+    pub changes: usize,
+    pub errors: usize,
+}
+
 /// Sets the step's outputs and adds the plan to the job summary.
 pub fn record(plan: &Plan, execution: Option<&Execution>) -> io::Result<()> {
+    let PlanHeader { id, state, digest, url, summary, .. } = &plan.header;
+    let outputs = Outputs { id, state: *state, digest, url, changes: summary.writes(), errors: summary.error };
+    record_step(&outputs, |room| markdown::plan(plan, execution, room))
+}
+
+/// `summary` gives Markdown for the room that the job summary has left.
+pub fn record_step(outputs: &Outputs, summary: impl FnOnce(usize) -> String) -> io::Result<()> {
     let append = |path| OpenOptions::new().append(true).create(true).open(path);
     if let Some(path) = variable("GITHUB_OUTPUT") {
-        let header = &plan.header;
-        let (changes, errors) = (header.summary.writes().to_string(), header.summary.error.to_string());
-        let outputs = [
-            ("id", &*header.id),
-            ("state", header.state.as_str()),
-            ("digest", &header.digest),
-            ("url", &header.url),
-            ("changes", &changes),
-            ("errors", &errors),
-        ];
-        let lines: String = outputs.iter().map(|(name, value)| format!("{name}={}\n", printable(value))).collect();
+        let Outputs { id, state, digest, url, changes, errors } = outputs;
+        let [id, digest, url] = [id, digest, url].map(|text| printable(text));
+        let lines = format!("id={id}\nstate={state}\ndigest={digest}\nurl={url}\nchanges={changes}\nerrors={errors}\n");
         append(path)?.write_all(lines.as_bytes())?;
     }
     if let Some(path) = variable("GITHUB_STEP_SUMMARY") {
         let mut file = append(path)?;
         let used = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
-        writeln!(file, "{}", markdown::plan(plan, execution, (SUMMARY_LIMIT - 1).saturating_sub(used)))?;
+        writeln!(file, "{}", summary((SUMMARY_LIMIT - 1).saturating_sub(used)))?;
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! One comment for each target, updated in place.
+//! One comment for each target or rollout, updated in place.
 
 use reqwest::{Method, StatusCode};
 use serde::Deserialize;
@@ -8,6 +8,7 @@ use url::{Url, form_urlencoded};
 use super::http::{ATTEMPTS, Reply, back_off};
 use super::status::cluster_and_set;
 use super::{Forge, ForgeError, ForgeKind, variable};
+use crate::plan::rollout::Rollout;
 use crate::plan::{Execution, Plan, PlanHeader};
 use crate::render::markdown;
 
@@ -59,9 +60,35 @@ struct Marker {
     namespace: Option<String>,
 }
 
+fn encode(text: &str) -> String {
+    form_urlencoded::byte_serialize(text.as_bytes()).collect()
+}
+
+/// A comment that is to be written.
+struct Draft {
+    marker: Marker,
+    /// Its plan or rollout has been superseded.
+    is_superseded: bool,
+    body: String,
+}
+
+impl Draft {
+    /// `alert` is Markdown of our own, which is shown first.
+    fn new(marker: Marker, is_superseded: bool, alert: Option<&str>) -> Self {
+        let mut body = marker.line();
+        body.extend(alert.map(|alert| format!("> ⛔ {alert}\n\n")));
+        Self { marker, is_superseded, body }
+    }
+}
+
 impl Marker {
+    /// No cluster's name starts with a colon.
+    fn of_rollout(rollout: &Rollout) -> Self {
+        let name = encode(rollout.name.as_deref().unwrap_or_default());
+        Self { cluster_and_set: ":rollout".to_owned(), millis: rollout.created_at.millis(), namespace: Some(name) }
+    }
+
     fn of(plan: &PlanHeader) -> Self {
-        let encode = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect();
         Self {
             cluster_and_set: encode(&cluster_and_set(plan)),
             millis: plan.created_at.millis(),
@@ -94,18 +121,33 @@ impl Forge {
         execution: Option<&Execution>,
         alert: Option<&str>,
     ) -> Result<Posted, ForgeError> {
-        let marker = Marker::of(&plan.header);
-        let mut body = marker.line();
-        body.extend(alert.map(|alert| format!("> ⛔ {alert}\n\n")));
+        let mut draft = Draft::new(Marker::of(&plan.header), plan.header.superseded_by.is_some(), alert);
         let limit = if self.kind == ForgeKind::Gitlab { GITLAB_LIMIT } else { markdown::GITHUB_LIMIT };
-        body += markdown::plan(plan, execution, limit.saturating_sub(body.len())).trim_end();
+        draft.body += markdown::plan(plan, execution, limit.saturating_sub(draft.body.len())).trim_end();
+        self.post(pull_request, &draft).await
+    }
+
+    /// Writes a rollout's comment, of Markdown that is within `markdown::ROLLOUT_LIMIT`.
+    pub async fn comment_on_rollout(
+        &self,
+        pull_request: &str,
+        rollout: &Rollout,
+        markdown: &str,
+        alert: Option<&str>,
+    ) -> Result<Posted, ForgeError> {
+        let mut draft = Draft::new(Marker::of_rollout(rollout), rollout.superseded_by.is_some(), alert);
+        draft.body += markdown.trim_end();
+        self.post(pull_request, &draft).await
+    }
+
+    async fn post(&self, pull_request: &str, draft: &Draft) -> Result<Posted, ForgeError> {
         let author = self.own_login().await?;
         let mut attempt = 1;
         loop {
             // A failed write may have gone through, and a comment can be deleted under us: each try looks afresh.
-            let existing = self.find(pull_request, &author, &marker).await?;
+            let existing = self.find(pull_request, &author, &draft.marker).await?;
             let deleted = |error: &ForgeError| existing.is_some() && error.status() == Some(StatusCode::NOT_FOUND);
-            match self.write(pull_request, existing.as_ref(), &plan.header, &body).await {
+            match self.write(pull_request, existing.as_ref(), draft).await {
                 Err(error) if attempt < ATTEMPTS && (error.is_transient() || deleted(&error)) => {}
                 ended => return ended,
             }
@@ -118,8 +160,7 @@ impl Forge {
         &self,
         pull_request: &str,
         existing: Option<&Comment>,
-        header: &PlanHeader,
-        body: &str,
+        Draft { marker, is_superseded, body }: &Draft,
     ) -> Result<Posted, ForgeError> {
         let payload = json!({"body": body});
         let Some(existing) = existing else {
@@ -127,11 +168,11 @@ impl Forge {
             return Ok(Posted::Created);
         };
         let shown = Marker::read(existing).map(|marker| marker.millis);
-        let own = Some(header.created_at.millis());
+        let own = Some(marker.millis);
         // An old commit's plan can be the last to be made. The service knows, and has marked it as superseded.
-        if shown > own || shown != own && header.superseded_by.is_some() {
+        if shown > own || shown != own && *is_superseded {
             return Ok(Posted::Outdated);
-        } else if existing.body.as_deref() == Some(body) {
+        } else if existing.body.as_deref() == Some(body.as_str()) {
             return Ok(Posted::Unchanged);
         }
         let id = existing.id.to_string();

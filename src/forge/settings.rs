@@ -8,7 +8,7 @@ use super::{Forge, ForgeError, ForgeKind, client_for};
 use crate::auth::{Actor, ActorKind};
 use crate::keyring::Secret;
 use crate::keyring::tls::ExtraRoots;
-use crate::plan::PlanHeader;
+use crate::plan::CiOrigin;
 use crate::plan::policy::matches;
 
 #[derive(Debug, Clone, Deserialize)]
@@ -78,11 +78,10 @@ impl TryFrom<Written> for ForgeSettings {
 }
 
 impl ForgeSettings {
-    /// Whether the plan is known to be for a pull request on this forge. `author` is who sent its manifests.
-    pub fn covers(&self, plan: &PlanHeader, author: &Actor) -> bool {
-        let Some(repository) = plan.repository.as_ref().filter(|_| plan.pull_request.is_some()) else { return false };
-        let is_believed = match &plan.verified {
-            Some(origin) => self.issuer.as_ref() == Some(&origin.issuer) && origin.repository == *repository,
+    /// Whether a plan or a rollout is known to be for this repository on this forge. `author` is who sent it.
+    pub fn covers(&self, repository: &str, verified: Option<&CiOrigin>, author: &Actor) -> bool {
+        let is_believed = match verified {
+            Some(origin) => self.issuer.as_ref() == Some(&origin.issuer) && origin.repository == repository,
             None => author.kind == ActorKind::Token && self.planners.contains(&author.name),
         };
         is_believed && self.repositories.iter().any(|pattern| matches(pattern, repository))

@@ -1,4 +1,4 @@
-//! The commit statuses that follow the states of a pull request's plans.
+//! The commit statuses that follow the states of a pull request's plans and rollouts.
 
 use std::collections::BTreeMap;
 
@@ -6,6 +6,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::{Forge, ForgeError, ForgeKind, Job, Phase};
+use crate::plan::rollout::Rollout;
 use crate::plan::{PlanHeader, PlanState};
 use crate::render::{clip, wording};
 
@@ -105,6 +106,25 @@ impl Forge {
             written = statuses;
         }
         Ok(true)
+    }
+
+    /// Sets a rollout's one status, and says whether there was a commit to set it on. Its name is `kubeplan`, followed
+    /// by the rollout's name if it has one.
+    pub async fn set_rollout_status(
+        &self,
+        rollout: &Rollout,
+        job: Option<&Job>,
+        refusal: Option<&str>,
+    ) -> Result<bool, ForgeError> {
+        let Some((commit, pipeline)) = place(rollout.commit.as_deref(), job) else { return Ok(false) };
+        let summary = format!("{}: {}", wording::state(rollout.state), wording::extent(rollout));
+        let status = Status {
+            name: rollout.name.as_ref().map_or_else(|| "kubeplan".to_owned(), |name| format!("kubeplan ({name})")),
+            state: if refusal.is_some() { State::Failure } else { State::of(rollout.state) },
+            description: clip(refusal.unwrap_or(&summary), LONGEST_DESCRIPTION).into_owned(),
+            url: rollout.url.clone(),
+        };
+        self.set_statuses(commit, pipeline, &[status]).await.map(|()| true)
     }
 
     async fn set_statuses(&self, commit: &str, pipeline: Option<u64>, statuses: &[Status]) -> Result<(), ForgeError> {

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Format, Occasion};
-use crate::plan::{PlanHeader, PlanState};
+use crate::plan::rollout::Rollout;
+use crate::plan::{Override, PlanHeader, PlanState};
 use crate::render::{is_hidden, wording};
 
 const MAX_QUOTED_CHARS: usize = 200;
@@ -12,12 +13,41 @@ const MAX_QUOTED_CHARS: usize = 200;
 pub fn body(format: Format, occasion: Occasion, plan: &PlanHeader) -> Value {
     match format {
         Format::Json => json!({"event": occasion, "at": plan.updated_at, "plan": plan}),
-        Format::Slack => json!({"text": slack_text(occasion, plan), "unfurl_links": false}),
+        Format::Slack => slack(slack_text(occasion, plan)),
     }
 }
 
+/// For a chat. Nothing if the receiver selects none of the rollout, or none of that awaits approval when it should.
+pub fn rollout_body(occasion: Occasion, rollout: &Rollout) -> Option<Value> {
+    let execution = rollout.execution.as_ref();
+    let emergency = execution.and_then(|it| it.emergency.as_ref()).filter(|_| occasion == Occasion::Decided);
+    let happened = match occasion {
+        _ if rollout.stages.is_empty() => return None,
+        Occasion::AwaitingApproval => rollout.has_pending_plans().then(|| "Rollout awaits approval".to_owned())?,
+        _ if emergency.is_some() => "Rollout executed as an emergency".to_owned(),
+        Occasion::Decided if rollout.state == PlanState::Pending => "Rollout approved in part".to_owned(),
+        _ => format!("Rollout {}", rollout.state),
+    };
+    let title = rollout.title.as_ref().unwrap_or(&rollout.id);
+    let mut lines = vec![format!("<{}|{happened}>: {}", rollout.url, quoted(title))];
+    lines.extend(wording::finding_counts(rollout.findings()).map(|counts| format!("*{counts}*")));
+    lines.push(format!("By {}: {}", quoted(&rollout.author), wording::extent(rollout)));
+    lines.extend(emergency.map(overridden));
+    Some(slack(lines.join("\n")))
+}
+
+fn slack(text: String) -> Value {
+    json!({"text": text, "unfurl_links": false})
+}
+
+fn overridden(Override { by, reason, .. }: &Override) -> String {
+    format!("Overridden by {}: {}", quoted(by), quoted(reason))
+}
+
 fn slack_text(occasion: Occasion, plan: &PlanHeader) -> String {
+    let emergency = plan.emergency.as_ref().filter(|_| occasion == Occasion::Decided);
     let happened = match (occasion, plan.state) {
+        _ if emergency.is_some() => "Plan executed as an emergency".to_owned(),
         (Occasion::Drifted, _) => "Drift found".to_owned(),
         (Occasion::AwaitingApproval, _) => "Plan awaits approval".to_owned(),
         (_, PlanState::Stale) => "Plan went stale".to_owned(),
@@ -41,6 +71,7 @@ fn slack_text(occasion: Occasion, plan: &PlanHeader) -> String {
         let comment = last.comment.as_ref().map(|comment| format!(": {}", quoted(comment))).unwrap_or_default();
         lines.push(format!("{verb} by {}{comment}", quoted(&last.by)));
     }
+    lines.extend(emergency.map(overridden));
     lines.join("\n")
 }
 

@@ -9,10 +9,10 @@ use crate::keyring::Secret;
 use crate::plan::policy::Names;
 use crate::plan::string_enum;
 pub use delivery::{ATTEMPT_TIMEOUT, WebhookClient};
-pub use message::body;
+pub use message::{body, rollout_body};
 
 string_enum! {
-    /// `decided` is approved or rejected. `ended` is the end of an execution, a cancellation or an expiry.
+    /// `decided` is approved, rejected or overridden. `ended` is the end of an execution, a cancellation or an expiry.
     pub enum Occasion {
         AwaitingApproval = "awaitingApproval",
         Decided = "decided",

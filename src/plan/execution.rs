@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{Action, Failure, ObjectRef, Time, string_enum};
+use super::{Action, Failure, ObjectRef, Override, Time, string_enum};
 use crate::diff::Change;
 
 string_enum! {
-    /// `queued` while it waits for a worker, or for another execution that touches the same objects.
+    /// `queued` while it waits for its `notBefore`, for a worker, or for another execution that touches the same objects.
     pub enum ExecutionState {
         Queued = "queued",
         Running = "running",
@@ -34,6 +34,11 @@ pub struct Execution {
     pub state: ExecutionState,
     pub requested_by: String,
     pub created_at: Time,
+    /// The time that it was scheduled for.
+    #[serde(default)]
+    pub not_before: Option<Time>,
+    #[serde(default, rename = "override")]
+    pub emergency: Option<Override>,
     pub started_at: Option<Time>,
     pub ended_at: Option<Time>,
     /// In the order in which they happened.
@@ -56,13 +61,17 @@ string_enum! {
         Cluster = "cluster",
         Queue = "queue",
         Stop = "stop",
+        Schedule = "schedule",
+        Freeze = "freeze",
+        Approval = "approval",
+        Soak = "soak",
     }
 }
 
 /// One thing that an execution waits for.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Waiting {
-    /// `readiness`, `deletion`, `kind`, `webhook`, `cluster`, `queue` or `stop`.
+    /// `readiness`, `deletion`, `kind`, `webhook`, `cluster`, `queue`, `stop`, `schedule`, `freeze`, `approval` or `soak`.
     #[schema(value_type = String)]
     pub reason: WaitingFor,
     pub object: Option<ObjectRef>,
@@ -73,6 +82,11 @@ pub struct Waiting {
 }
 
 impl Waiting {
+    /// For a wait that concerns no single object.
+    pub fn new(reason: WaitingFor, message: impl Into<String>) -> Self {
+        Self { reason, object: None, message: message.into(), until: None }
+    }
+
     /// The message, with the time that is left.
     pub fn describe(&self, now: Time) -> String {
         match self.until.map(|until| until.millis().saturating_sub(now.millis()) / 1000) {

@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Failure, PlanObject, PlanOptions, PlanState, RiskKind, Severity, Summary, Time, string_enum};
+use super::rollout::Membership;
+use super::{
+    Failure, Hold, Override, PlanObject, PlanOptions, PlanState, RiskKind, Severity, Summary, Time, string_enum,
+};
 
 /// A plan with its objects.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -59,6 +62,20 @@ pub struct PlanHeader {
     pub approvals: Vec<Approval>,
     /// The approvals that a pending plan still lacks.
     pub needs: Vec<Need>,
+    /// What else its execution would have to wait for: its stage, a promotion rule, or a freeze before it expires.
+    #[serde(default)]
+    pub holds: Vec<Hold>,
+    /// The time for which its execution is scheduled.
+    #[serde(default)]
+    pub not_before: Option<Time>,
+    /// It was executed as an emergency.
+    #[serde(default, rename = "override")]
+    pub emergency: Option<Override>,
+    /// It was made to join a rollout: it runs only there, and has no comment or status of its own.
+    #[serde(default)]
+    pub for_rollout: bool,
+    #[serde(default)]
+    pub rollout: Option<Membership>,
     pub created_at: Time,
     pub updated_at: Time,
     /// After this the plan can be neither approved nor executed.
@@ -68,6 +85,13 @@ pub struct PlanHeader {
     /// The service itself keeps the pull request's comment and status up to date.
     #[serde(default)]
     pub reported_by_service: bool,
+}
+
+impl PlanHeader {
+    /// Whether it is in a rollout, or about to join one.
+    pub fn is_of_rollout(&self) -> bool {
+        self.for_rollout || self.rollout.is_some()
+    }
 }
 
 /// How many findings the plan's objects have.
@@ -89,6 +113,15 @@ impl FindingCounts {
             Severity::Breaking => self.breaking > 0,
             Severity::Caution => self.caution > 0,
         }
+    }
+}
+
+impl std::iter::Sum for FindingCounts {
+    fn sum<I: Iterator<Item = Self>>(counts: I) -> Self {
+        counts.fold(Self::default(), |sum, more| Self {
+            breaking: sum.breaking + more.breaking,
+            caution: sum.caution + more.caution,
+        })
     }
 }
 
@@ -153,6 +186,9 @@ pub struct Approval {
     pub at: Time,
     /// The superseded plan, with the same digest, on which it was given.
     pub carried_from: Option<String>,
+    /// The rollout in which it was given. It holds only where the plan comes no earlier than it did there.
+    #[serde(default)]
+    pub rollout: Option<String>,
 }
 
 /// Approvals that a rule of the policy still asks for.

@@ -16,6 +16,8 @@ pub enum PlanEvent {
     VoidApproval,
     Reject,
     Execute,
+    /// An execution in an emergency, which needs no approval.
+    Override,
     ExecutionEnded(ExecutionState),
     Cancel,
     Expire,
@@ -75,10 +77,10 @@ pub fn next(status: Status, event: PlanEvent) -> Option<PlanState> {
         (Pending, Approve) => Approved,
         (Pending, Reject) => Rejected,
 
-        (Approved, Execute) => Executing,
+        (Approved, Execute | Override) | (Pending, Override) => Executing,
         // It writes nothing, so it needs no approval, and has none that could expire.
-        (Empty, Execute) if !status.replaced => Executing,
-        (Failed, Execute) if !status.replaced && !status.overdue => Executing,
+        (Empty, Execute | Override) if !status.replaced => Executing,
+        (Failed, Execute | Override) if !status.replaced && !status.overdue => Executing,
         (Executing, ExecutionEnded(ExecutionState::Succeeded)) => Succeeded,
         (Executing, ExecutionEnded(ExecutionState::Failed)) => Failed,
         (Executing, ExecutionEnded(ExecutionState::Stale)) => Stale,
@@ -163,6 +165,14 @@ mod tests {
         ] {
             let status = Status { state, overdue, replaced };
             assert_eq!(next(status, Execute).is_some(), executes, "{status:?}");
+        }
+    }
+
+    #[test]
+    fn an_override_adds_nothing_but_the_execution_of_a_pending_plan() {
+        for status in statuses() {
+            let expected = next(status, Execute).or((status.current() == Pending).then_some(Executing));
+            assert_eq!(next(status, Override), expected, "{status:?}");
         }
     }
 

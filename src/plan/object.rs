@@ -153,3 +153,16 @@ impl Summary {
         self.writes() + self.unchanged + self.error
     }
 }
+
+impl std::iter::Sum for Summary {
+    fn sum<I: Iterator<Item = Self>>(summaries: I) -> Self {
+        summaries.fold(Self::default(), |sum, more| Self {
+            create: sum.create + more.create,
+            patch: sum.patch + more.patch,
+            replace: sum.replace + more.replace,
+            delete: sum.delete + more.delete,
+            unchanged: sum.unchanged + more.unchanged,
+            error: sum.error + more.error,
+        })
+    }
+}

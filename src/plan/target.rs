@@ -2,10 +2,12 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::PlanHeader;
 
 /// A cluster, a namespace and a set (or none). Plans supersede each other, and are looked up, only within one target.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Target {
     pub cluster: String,
     /// The namespace for objects that name none, which also holds the set's record.

@@ -33,6 +33,18 @@ impl Time {
     }
 }
 
+impl From<Timestamp> for Time {
+    fn from(time: Timestamp) -> Self {
+        Self::from_millis(time.as_millisecond())
+    }
+}
+
+impl From<Time> for Timestamp {
+    fn from(time: Time) -> Self {
+        time.0
+    }
+}
+
 fn millis(span: Duration) -> i64 {
     i64::try_from(span.as_millis()).unwrap_or(i64::MAX)
 }

@@ -1,13 +1,14 @@
 //! The phrases that text, Markdown and commit statuses share. What comes from users is left for the caller to escape.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::summary::{self, Line, Overview};
 use crate::diff::Cause;
 use crate::plan::finding::SILENCED;
+use crate::plan::rollout::{Rollout, RolloutStage};
 use crate::plan::{
-    Action, ChartChange, Decision, Execution, FindingCounts, HookTiming, ObjectRef, Outcome, OutcomeResult, PlanHeader,
-    PlanObject, PlanState, ReadyState, Summary, Waiting,
+    Action, ChartChange, Decision, Execution, FindingCounts, HoldReason, HookTiming, ObjectRef, Outcome, OutcomeResult,
+    Override, PlanHeader, PlanObject, PlanState, ReadyState, Summary, Waiting,
 };
 
 /// How many objects are named before the rest are counted.
@@ -224,11 +225,7 @@ pub fn names(objects: &[&PlanObject]) -> String {
         None => object.object.name.clone(),
     };
     let kind = objects.first().map_or("", |object| &object.object.kind);
-    let named: Vec<_> = objects.iter().take(MOST_NAMED).map(bare).collect();
-    match objects.len() - named.len() {
-        0 => format!("{kind} {}", named.join(", ")),
-        more => format!("{kind} {} and {more} more", named.join(", ")),
-    }
+    format!("{kind} {}", some_of(&objects.iter().map(bare).collect::<Vec<_>>()))
 }
 
 /// The objects' warnings, each once, with silenced findings first.
@@ -248,4 +245,78 @@ pub fn caveat(outcome: &Outcome) -> Option<&'static str> {
         (_, Some(false)) => Some("not as planned"),
         _ => None,
     }
+}
+
+/// `150 plans on 30 clusters: 300 to patch, 450 unchanged`.
+pub fn extent(rollout: &Rollout) -> String {
+    let clusters: BTreeSet<_> = rollout.targets().map(|target| target.cluster).collect();
+    let plans = counted(rollout.members().count(), "plan");
+    match clusters.len() {
+        0 => "no app is touched".to_owned(),
+        count => format!("{plans} on {}: {}", counted(count, "cluster"), counts(&rollout.summary())),
+    }
+}
+
+/// `10 plans, 5 at a time, then a soak of 10m`.
+pub fn pace(stage: &RolloutStage) -> String {
+    let pace = stage.pace;
+    let mut parts = vec![counted(stage.members.len(), "plan")];
+    parts.extend((pace.concurrency.get() < stage.members.len()).then(|| format!("{} at a time", pace.concurrency)));
+    parts.extend((pace.tolerance > 0).then(|| format!("{} may fail", pace.tolerance)));
+    parts.extend(pace.soak.map(|soak| format!("then a soak of {soak}")));
+    parts.join(", ")
+}
+
+/// Who has approved a stage's plans, what they still need and what will hold them, each with a label and with where.
+pub fn stage_remarks(stage: &RolloutStage) -> Vec<(&'static str, String)> {
+    let mut remarks = Vec::new();
+    for (position, member) in stage.members.iter().enumerate() {
+        let approvers = member.approved_by.iter().map(|name| ("Approved by", name));
+        let needs = member.needs.iter().map(|need| ("Needs", &need.message));
+        let holds = member.holds.iter().filter(|hold| hold.reason != HoldReason::Stage);
+        let all = approvers.chain(needs).chain(holds.map(|hold| ("Held", &hold.message)));
+        remarks.extend(all.map(|remark| (remark, position)));
+    }
+    let clusters = |positions: &[usize]| {
+        let names: BTreeSet<_> =
+            positions.iter().filter_map(|at| Some(stage.members.get(*at)?.cluster.clone())).collect();
+        some_of(&Vec::from_iter(names))
+    };
+    let describe = |((label, text), positions): ((&'static str, &String), Vec<usize>)| match positions.len() {
+        count if count == stage.members.len() => (label, text.clone()),
+        count => (label, format!("{text}, for {} on {}", counted(count, "plan"), clusters(&positions))),
+    };
+    summary::grouped(remarks.into_iter()).into_iter().map(describe).collect()
+}
+
+/// `a, b, c and 5 more`.
+pub fn some_of(names: &[String]) -> String {
+    let named = names.get(..MOST_NAMED).unwrap_or(names).join(", ");
+    match names.len().saturating_sub(MOST_NAMED) {
+        0 => named,
+        more => format!("{named} and {more} more"),
+    }
+}
+
+/// When a plan is to run and what holds it, and an override, each with a label.
+pub fn timing(header: &PlanHeader) -> Vec<(&'static str, String)> {
+    let scheduled = header.not_before.map(|time| ("Scheduled", format!("for {time}")));
+    let holds = header.holds.iter().map(|hold| ("Held", hold.message.clone()));
+    header.emergency.iter().map(emergency).chain(scheduled).chain(holds).collect()
+}
+
+/// The same of a rollout's execution, with what it waits for and why it stopped.
+pub fn rollout_status(rollout: &Rollout) -> Vec<(&'static str, String)> {
+    let newer = rollout.superseded_by.as_ref().map(|id| ("Successor", format!("rollout {id}")));
+    let mut remarks = Vec::from_iter(newer);
+    if let Some(execution) = &rollout.execution {
+        remarks.extend(execution.error.as_ref().map(|error| ("Stopped", error.message.clone())));
+        remarks.extend(execution.waiting.as_ref().map(|wait| ("Waiting", waiting(wait))));
+        remarks.extend(execution.emergency.as_ref().map(emergency));
+    }
+    remarks
+}
+
+fn emergency(Override { by, reason, at }: &Override) -> (&'static str, String) {
+    ("Override", format!("by {by}, {at}: {reason}"))
 }

@@ -4,10 +4,10 @@ use super::transition::{state_after, state_of};
 use super::{Service, ServiceError};
 use crate::auth::{Actor, Role};
 use crate::plan::policy::{Assessment, PlanFacts, Vote, overlap};
-use crate::plan::{CiOrigin, Decision, Need, PlanEvent, PlanHeader, PlanState};
+use crate::plan::{CiOrigin, Decision, Need, PlanEvent, PlanHeader, PlanState, Time};
 use crate::store::{PlanRecord, Tx};
 
-const SHORT_ID: usize = 8;
+pub(super) const SHORT_ID: usize = 8;
 
 /// Something that one can do with a stored plan.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -15,17 +15,36 @@ pub enum Verb {
     Approve,
     Reject,
     Execute,
+    /// Executes it later.
+    Schedule,
+    /// Executes it in spite of a freeze or missing approvals.
+    Override,
     Cancel,
     Replan,
     Revert,
 }
 
 impl Verb {
-    fn event(self) -> PlanEvent {
+    pub(super) fn of_decision(decision: Decision) -> Self {
+        if decision == Decision::Approved { Self::Approve } else { Self::Reject }
+    }
+
+    /// `None` for cancelling, which several roles can do.
+    pub(super) fn role(self) -> Option<Role> {
+        match self {
+            Self::Approve | Self::Reject => Some(Role::Approver),
+            Self::Execute | Self::Schedule | Self::Override => Some(Role::Executor),
+            Self::Replan | Self::Revert => Some(Role::Planner),
+            Self::Cancel => None,
+        }
+    }
+
+    pub(super) fn event(self) -> PlanEvent {
         match self {
             Self::Approve => PlanEvent::Vote,
             Self::Reject => PlanEvent::Reject,
-            Self::Execute => PlanEvent::Execute,
+            Self::Execute | Self::Schedule => PlanEvent::Execute,
+            Self::Override => PlanEvent::Override,
             Self::Cancel => PlanEvent::Cancel,
             Self::Replan => PlanEvent::Replan,
             Self::Revert => PlanEvent::Revert,
@@ -38,6 +57,26 @@ pub(super) fn covers(actor: &Actor, role: Role, record: &PlanRecord) -> bool {
     let cluster = &record.header.cluster;
     (!record.reach.cluster_scoped || actor.may(role, cluster, None))
         && record.reach.namespaces.iter().all(|namespace| actor.may(role, cluster, Some(namespace)))
+}
+
+/// Lends what the policy looks at in a plan.
+pub(super) fn with_facts<T>(record: &PlanRecord, look: impl FnOnce(&PlanFacts) -> T) -> T {
+    let plan = &record.header;
+    // A replan stays verified, but the policy's trust in a repository's jobs does not pass to whoever asks for one.
+    let asked_from = record.author.ci.as_ref().map(CiOrigin::source);
+    let facts = PlanFacts {
+        cluster: &plan.cluster,
+        namespaces: &Vec::from_iter(record.reach.namespaces.iter().cloned()),
+        cluster_scoped: record.reach.cluster_scoped,
+        summary: &plan.summary,
+        risks: &plan.risks,
+        findings: plan.findings,
+        server_warnings: plan.server_warnings > 0,
+        predicted: record.predicted,
+        set: plan.set.as_deref(),
+        verified: plan.verified.as_ref().filter(|origin| Some(origin.source()) == asked_from),
+    };
+    look(&facts)
 }
 
 fn is_author(actor: &Actor, record: &PlanRecord) -> bool {
@@ -85,7 +124,11 @@ impl Service {
 
     pub(super) fn allow(&self, actor: &Actor, verb: Verb, record: &PlanRecord) -> Result<(), ServiceError> {
         self.authorize(actor, verb, record)?;
-        state_after(&record.header, verb.event())?;
+        match verb {
+            Verb::Execute | Verb::Schedule | Verb::Override => self.check_start(verb, record)?,
+            Verb::Cancel if record.schedule.is_some() => {}
+            _ => drop(state_after(&record.header, verb.event())?),
+        }
         if verb == Verb::Approve && self.has_approved(actor, record) {
             let message = "you have approved this plan already; it waits for someone else".to_owned();
             return Err(ServiceError::Conflict { reason: "AlreadyApproved", message });
@@ -108,10 +151,19 @@ impl Service {
         !earlier.is_empty() && !self.assess(record).needs.iter().any(newly_helps)
     }
 
-    fn authorize(&self, actor: &Actor, verb: Verb, record: &PlanRecord) -> Result<(), ServiceError> {
+    pub(super) fn check_may_override(&self, actor: &Actor) -> Result<(), ServiceError> {
+        let groups = &self.config.policy.override_groups;
+        match groups.as_slice() {
+            _ if overlap(groups, &actor.groups) => Ok(()),
+            [] => Err(ServiceError::Forbidden("overrides are off: the policy has no overrideGroups".to_owned())),
+            _ => Err(ServiceError::Forbidden(format!("only members of {} can override", groups.join(" or ")))),
+        }
+    }
+
+    pub(super) fn authorize(&self, actor: &Actor, verb: Verb, record: &PlanRecord) -> Result<(), ServiceError> {
         let holds = |role| covers(actor, role, record);
         let refuse = |message: &str| Err(ServiceError::Forbidden(message.to_owned()));
-        let role = match verb {
+        match verb {
             Verb::Approve if self.is_barred(actor, record) => {
                 let why = if actor.is_same_person(&record.author) {
                     "this plan's author"
@@ -121,12 +173,12 @@ impl Service {
                 return refuse(&format!("you are {why}, so someone else has to approve it"));
             }
             Verb::Cancel if holds(Role::Approver) || holds(Role::Executor) => return Ok(()),
-            Verb::Cancel if is_author(actor, record) || actor.is_same_person(&record.author) => Role::Planner,
+            Verb::Cancel if is_author(actor, record) || actor.is_same_person(&record.author) => {}
             Verb::Cancel => return refuse("only the plan's author, an approver or an executor can cancel it"),
-            Verb::Approve | Verb::Reject => Role::Approver,
-            Verb::Execute => Role::Executor,
-            Verb::Replan | Verb::Revert => Role::Planner,
-        };
+            Verb::Override => self.check_may_override(actor)?,
+            _ => {}
+        }
+        let role = verb.role().unwrap_or(Role::Planner);
         if holds(role) { Ok(()) } else { refuse(&format!("this needs the {role} role for every object of the plan")) }
     }
 
@@ -135,30 +187,17 @@ impl Service {
         let plan = &record.header;
         let approvers = plan.approvals.iter().zip(&record.deciders).filter(|(a, _)| a.decision == Decision::Approved);
         let votes: Vec<Vote> = approvers.map(|(_, by)| Vote { persons: &by.persons, groups: &by.groups }).collect();
-        // A replan stays verified, but the policy's trust in a repository's jobs does not pass to whoever asks for one.
-        let asked_from = record.author.ci.as_ref().map(CiOrigin::source);
-        let facts = PlanFacts {
-            cluster: &plan.cluster,
-            namespaces: &Vec::from_iter(record.reach.namespaces.iter().cloned()),
-            cluster_scoped: record.reach.cluster_scoped,
-            summary: &plan.summary,
-            risks: &plan.risks,
-            findings: plan.findings,
-            server_warnings: plan.server_warnings > 0,
-            predicted: record.predicted,
-            set: plan.set.as_deref(),
-            verified: plan.verified.as_ref().filter(|origin| Some(origin.source()) == asked_from),
-        };
-        self.config.policy.assess(&facts, &votes)
+        with_facts(record, |facts| self.config.policy.assess(facts, &votes))
     }
 
     /// The header as callers see it, with the parts that depend on the time and the configuration.
     pub(super) fn header(&self, record: &PlanRecord) -> PlanHeader {
         let state = state_of(&record.header);
         let needs = if state == PlanState::Pending { self.assess(record).needs } else { Vec::new() };
-        let url = format!("{}/plans/{}", self.public_url.as_str().trim_end_matches('/'), record.header.id);
+        let holds = self.holds(record, Time::now());
+        let url = self.link(&format!("/plans/{}", record.header.id));
         let authors = record.author_names().to_vec();
         let reported_by_service = self.forge_of(record).is_some();
-        PlanHeader { state, needs, url, authors, reported_by_service, ..record.header.clone() }
+        PlanHeader { state, needs, holds, url, authors, reported_by_service, ..record.header.clone() }
     }
 }

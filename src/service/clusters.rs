@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{Service, ServiceError};
 use crate::auth::{Actor, Role};
 use crate::cluster::Cluster;
+use crate::config::ClusterConfig;
 use crate::plan::Time;
 use crate::wire::{ClusterHealth, ClusterInfo};
 
@@ -19,6 +20,7 @@ impl Service {
             name: cluster.name().to_owned(),
             namespace: default_namespace(actor, cluster).to_owned(),
             default: cluster.name() == self.config.default_cluster,
+            labels: self.config_of(cluster.name()).map(|config| config.labels.clone()).unwrap_or_default(),
             health: cluster.health().map(|health| ClusterHealth {
                 healthy: health.problem.is_none(),
                 problem: health.problem,
@@ -42,13 +44,17 @@ impl Service {
         self.stopping.run_until_cancelled(futures::future::join_all(self.clusters.iter().map(probe))).await;
     }
 
+    fn config_of(&self, name: &str) -> Option<&ClusterConfig> {
+        self.config.clusters.iter().find(|config| config.name == name)
+    }
+
     /// The cluster as an author's plans reach it.
     pub(super) fn cluster_for(&self, author: &Actor, name: &str) -> Result<Cluster, ServiceError> {
         let Some(cluster) = self.clusters.iter().find(|cluster| cluster.name() == name) else {
             let known: Vec<String> = self.clusters(author).into_iter().map(|cluster| cluster.name).collect();
             return Err(ServiceError::Invalid(format!("there is no cluster {name:?}; use {}", known.join(" or "))));
         };
-        let impersonate = self.config.clusters.iter().any(|config| config.name == name && config.impersonate);
+        let impersonate = self.config_of(name).is_some_and(|config| config.impersonate);
         Ok(if impersonate {
             cluster.impersonating(&author.kubernetes_user(), &author.kubernetes_groups())
         } else {

@@ -2,7 +2,8 @@
 
 use super::access::Verb;
 use super::notify::Occasion;
-use super::transition::state_of;
+use super::scheduling::unschedule;
+use super::transition::{state_after, state_of};
 use super::{IdempotencyKey, Service, ServiceError};
 use crate::auth::Actor;
 use crate::plan::{Approval, Decision, PlanEvent, PlanHeader, PlanState, Time};
@@ -12,10 +13,20 @@ const MAX_COMMENT_CHARS: usize = 10_000;
 
 fn add_decision(record: &mut PlanRecord, by: &Actor, decision: Decision, comment: Option<String>) -> Approval {
     let digest = record.header.digest.clone();
-    let approval = Approval { decision, by: by.name.clone(), digest, comment, at: Time::now(), carried_from: None };
+    let rollout = record.header.rollout.as_ref().map(|rollout| rollout.id.clone());
+    let by_name = by.name.clone();
+    let approval = Approval { decision, by: by_name, digest, comment, at: Time::now(), carried_from: None, rollout };
     record.header.approvals.push(approval.clone());
     record.deciders.push(by.clone());
     approval
+}
+
+/// A blank one is none.
+pub(super) fn checked_comment(comment: Option<String>) -> Result<Option<String>, ServiceError> {
+    if comment.as_ref().is_some_and(|comment| comment.chars().count() > MAX_COMMENT_CHARS) {
+        return Err(ServiceError::Invalid(format!("a comment can have at most {MAX_COMMENT_CHARS} characters")));
+    }
+    Ok(comment.filter(|comment| !comment.trim().is_empty()))
 }
 
 impl Service {
@@ -29,36 +40,44 @@ impl Service {
         digest: Option<&str>,
         comment: Option<String>,
     ) -> Result<Approval, ServiceError> {
-        let comment = comment.filter(|comment| !comment.trim().is_empty());
-        if comment.as_ref().is_some_and(|comment| comment.chars().count() > MAX_COMMENT_CHARS) {
-            return Err(ServiceError::Invalid(format!("a comment can have at most {MAX_COMMENT_CHARS} characters")));
-        }
+        let comment = checked_comment(comment)?;
         let request = self.idempotent(actor, key, &[format!("{decision} {id} {digest:?} {comment:?}").as_bytes()]);
         let mut tx = self.store.begin().await?;
         if let Some(first) = request.recall(&mut tx).await? {
             return Ok(first);
         }
         let mut record = self.lock_visible(&mut tx, actor, id).await?;
-        let approving = decision == Decision::Approved;
-        self.allow(actor, if approving { Verb::Approve } else { Verb::Reject }, &record)?;
-        if digest.map_or(approving, |digest| digest != record.header.digest) {
+        self.allow(actor, Verb::of_decision(decision), &record)?;
+        if digest.map_or(decision == Decision::Approved, |digest| digest != record.header.digest) {
             let message = "that is not this plan's digest: what you reviewed is a different plan".to_owned();
             return Err(ServiceError::Conflict { reason: "DigestMismatch", message });
         }
-
-        let approval = add_decision(&mut record, actor, decision, comment);
-        let detail = approval.comment.as_deref().unwrap_or_default();
-        if approving {
-            tx.audit(&actor.name, AuditAction::PlanApproved, Some(id), detail).await?;
-            self.advance(&mut tx, &mut record, PlanEvent::Vote).await?;
-            self.apply_policy(&mut tx, &mut record).await?;
-        } else {
-            tx.audit(&actor.name, AuditAction::PlanRejected, Some(id), detail).await?;
-            self.advance(&mut tx, &mut record, PlanEvent::Reject).await?;
-            self.notify(&mut tx, Occasion::Decided, &record).await?;
-        }
+        let approval = self.record_decision(&mut tx, &mut record, actor, decision, comment).await?;
         request.remember(&mut tx, &approval).await?;
         self.publish(tx, id).await?;
+        Ok(approval)
+    }
+
+    /// For a locked plan on which the actor may decide.
+    pub(super) async fn record_decision(
+        &self,
+        tx: &mut Tx,
+        record: &mut PlanRecord,
+        actor: &Actor,
+        decision: Decision,
+        comment: Option<String>,
+    ) -> Result<Approval, ServiceError> {
+        let approval = add_decision(record, actor, decision, comment);
+        let detail = approval.comment.as_deref().unwrap_or_default();
+        if decision == Decision::Approved {
+            tx.audit(&actor.name, AuditAction::PlanApproved, Some(&record.header.id), detail).await?;
+            self.advance(tx, record, PlanEvent::Vote).await?;
+            self.apply_policy(tx, record).await?;
+        } else {
+            tx.audit(&actor.name, AuditAction::PlanRejected, Some(&record.header.id), detail).await?;
+            self.advance(tx, record, PlanEvent::Reject).await?;
+            self.notify(tx, Occasion::Decided, record).await?;
+        }
         Ok(approval)
     }
 
@@ -76,8 +95,12 @@ impl Service {
         }
         self.advance(tx, record, PlanEvent::Approve).await?;
         self.notify(tx, Occasion::Decided, record).await?;
-        if assessment.execute_on_approval {
-            self.queue_execution(tx, record, &system).await?;
+        // A rollout's plans wait for their stage, and a frozen one for the freeze to end.
+        let may_run = assessment.execute_on_approval && !record.header.is_of_rollout();
+        if may_run && self.check_start(Verb::Execute, record).is_ok() {
+            self.queue_execution(tx, record, &system, None).await?;
+        } else if may_run && self.check_start(Verb::Schedule, record).is_ok() {
+            self.schedule(tx, record, &system, Time::now()).await?;
         }
         Ok(())
     }
@@ -112,18 +135,34 @@ impl Service {
         let mut record = self.lock_visible(&mut tx, actor, id).await?;
         if !repeated {
             self.allow(actor, Verb::Cancel, &record)?;
-            if record.header.state == PlanState::Executing {
-                tx.ask_job_to_stop(id).await?;
-                tx.audit(&actor.name, AuditAction::ExecutionCancelRequested, Some(id), "").await?;
-            } else {
-                tx.drop_job(id).await?;
-                self.advance(&mut tx, &mut record, PlanEvent::Cancel).await?;
-                tx.audit(&actor.name, AuditAction::PlanCancelled, Some(id), "").await?;
-                self.notify(&mut tx, Occasion::Ended, &record).await?;
-            }
+            self.cancel_if_open(&mut tx, &mut record, &actor.name, "").await?;
             request.remember(&mut tx, &()).await?;
             self.publish(tx, id).await?;
         }
         Ok(self.header(&record))
+    }
+
+    /// For a locked plan. Of one that has failed or is empty, only a scheduled execution can be cancelled.
+    pub(super) async fn cancel_if_open(
+        &self,
+        tx: &mut Tx,
+        record: &mut PlanRecord,
+        by: &str,
+        why: &str,
+    ) -> Result<(), ServiceError> {
+        let id = record.header.id.clone();
+        if record.header.state == PlanState::Executing {
+            tx.ask_job_to_stop(&id).await?;
+            tx.audit(by, AuditAction::ExecutionCancelRequested, Some(&id), why).await?;
+        } else if state_after(&record.header, PlanEvent::Cancel).is_ok() {
+            tx.drop_job(&id).await?;
+            self.advance(tx, record, PlanEvent::Cancel).await?;
+            tx.audit(by, AuditAction::PlanCancelled, Some(&id), why).await?;
+            self.notify(tx, Occasion::Ended, record).await?;
+        } else if record.schedule.is_some() {
+            unschedule(tx, record, &format!("{by} cancelled it")).await?;
+            self.save(tx, record).await?;
+        }
+        Ok(())
     }
 }

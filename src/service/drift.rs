@@ -8,8 +8,8 @@ use super::sets::Amended;
 use super::transition::state_of;
 use super::{Service, ServiceError};
 use crate::auth::{Actor, Role};
-use crate::plan::{PlanEvent, PlanOptions, PlanState, Trigger};
-use crate::store::{AuditAction, PlanRecord, Tx};
+use crate::plan::{PlanOptions, PlanState, Trigger};
+use crate::store::{PlanRecord, Tx};
 use crate::wire::{Drift, Set, SetKey};
 
 impl Service {
@@ -145,9 +145,7 @@ impl Service {
 
     async fn cancel_drift_plan(&self, tx: &mut Tx, plan: &mut PlanRecord, why: &str) -> Result<(), ServiceError> {
         if matches!(state_of(&plan.header), PlanState::Pending | PlanState::Approved) {
-            self.advance(tx, plan, PlanEvent::Cancel).await?;
-            tx.audit(&Actor::system().name, AuditAction::PlanCancelled, Some(&plan.header.id), why).await?;
-            self.notify(tx, Occasion::Ended, plan).await?;
+            self.cancel_if_open(tx, plan, &Actor::system().name, why).await?;
         }
         Ok(())
     }

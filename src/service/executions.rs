@@ -4,27 +4,78 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::access::{Verb, covers};
+use super::notify::Occasion;
+use super::scheduling::{check_before_expiry, unschedule};
 use super::{IdempotencyKey, Service, ServiceError, new_id};
 use crate::auth::{Actor, Role};
 use crate::executor::Entry;
-use crate::plan::{Execution, ExecutionState, PlanEvent, PlanState, Time, Waiting, WaitingFor};
+use crate::plan::{Execution, ExecutionState, Override, PlanEvent, PlanState, Time, Waiting, WaitingFor};
 use crate::store::{AuditAction, JobKind, PlanRecord, Tx};
+use crate::wire::{NewExecution, NewOverride};
 
 /// Every execution is queued for a moment, which is no news.
 const USUAL_START: Duration = Duration::from_secs(2);
+const LONGEST_REASON: usize = 1000;
+
+pub(super) fn new_execution(record: &PlanRecord, by: &Actor) -> Execution {
+    Execution {
+        id: new_id(),
+        plan_id: record.header.id.clone(),
+        state: ExecutionState::Queued,
+        requested_by: by.name.clone(),
+        created_at: Time::now(),
+        not_before: None,
+        emergency: None,
+        started_at: None,
+        ended_at: None,
+        outcomes: Vec::new(),
+        stale: Vec::new(),
+        error: None,
+        waiting: Vec::new(),
+    }
+}
+
+/// The override that a request asks for, if any. Whether the actor may is not looked at.
+pub(super) fn checked_override(by: &Actor, asked: &NewExecution) -> Result<Option<Override>, ServiceError> {
+    let Some(NewOverride { reason }) = &asked.emergency else { return Ok(None) };
+    if asked.not_before.is_some() {
+        return Err(ServiceError::Invalid("an override is for now, so it takes no notBefore".to_owned()));
+    } else if !(1..=LONGEST_REASON).contains(&reason.trim().chars().count()) {
+        return Err(ServiceError::Invalid(format!("an override needs a reason, of up to {LONGEST_REASON} characters")));
+    }
+    Ok(Some(Override { by: by.name.clone(), reason: reason.trim().to_owned(), at: Time::now() }))
+}
 
 impl Service {
-    /// Queues the execution of an approved or an empty plan, or of what a failed one left undone.
-    pub async fn execute(&self, actor: &Actor, key: &IdempotencyKey, id: &str) -> Result<Execution, ServiceError> {
-        let request = self.idempotent(actor, key, &[b"execute", id.as_bytes()]);
+    /// Queues or schedules the execution of an approved or an empty plan, or of what a failed one left undone.
+    pub async fn execute(
+        &self,
+        actor: &Actor,
+        key: &IdempotencyKey,
+        id: &str,
+        asked: NewExecution,
+    ) -> Result<Execution, ServiceError> {
+        let manner = (asked != NewExecution::default()).then(|| format!("{asked:?}"));
+        let parts: Vec<_> = ["execute", id].into_iter().chain(manner.as_deref()).map(str::as_bytes).collect();
+        let request = self.idempotent(actor, key, &parts);
+        let emergency = checked_override(actor, &asked)?;
         let mut tx = self.store.begin().await?;
         if let Some(first) = request.recall::<String>(&mut tx).await? {
             drop(tx);
             return self.execution(actor, id, &first).await;
         }
         let mut record = self.lock_visible(&mut tx, actor, id).await?;
-        self.allow(actor, Verb::Execute, &record)?;
-        let execution = self.queue_execution(&mut tx, &mut record, actor).await?;
+        let execution = if let Some(time) = asked.not_before {
+            self.allow(actor, Verb::Schedule, &record)?;
+            check_before_expiry(time, &record)?;
+            self.schedule(&mut tx, &mut record, actor, time).await?
+        } else {
+            self.allow(actor, if emergency.is_some() { Verb::Override } else { Verb::Execute }, &record)?;
+            self.queue_execution(&mut tx, &mut record, actor, emergency).await?
+        };
+        if execution.emergency.is_some() {
+            self.notify_all(&mut tx, Occasion::Decided, &record).await?;
+        }
         request.remember(&mut tx, &execution.id).await?;
         self.publish(tx, id).await?;
         Ok(execution)
@@ -35,30 +86,45 @@ impl Service {
         tx: &mut Tx,
         record: &mut PlanRecord,
         by: &Actor,
+        emergency: Option<Override>,
     ) -> Result<Execution, ServiceError> {
-        let execution = Execution {
-            id: new_id(),
-            plan_id: record.header.id.clone(),
-            state: ExecutionState::Queued,
-            requested_by: by.name.clone(),
-            created_at: Time::now(),
-            started_at: None,
-            ended_at: None,
-            outcomes: Vec::new(),
-            stale: Vec::new(),
-            error: None,
-            waiting: Vec::new(),
-        };
+        unschedule(tx, record, "the plan was executed sooner").await?;
+        if let Some(emergency) = &emergency {
+            self.note_override(tx, record, emergency).await?;
+        }
+        let execution = Execution { emergency, ..new_execution(record, by) };
+        self.enqueue_execution(tx, record, &execution).await?;
+        Ok(execution)
+    }
+
+    async fn note_override(&self, tx: &mut Tx, record: &mut PlanRecord, given: &Override) -> Result<(), ServiceError> {
+        record.is_unapproved |= record.header.state == PlanState::Pending;
+        record.header.emergency = Some(given.clone());
+        let freeze = self.freeze_in_force(record, Time::now()).map(|freeze| format!("the freeze {}", freeze.name));
+        let passed: Vec<_> =
+            freeze.into_iter().chain(record.is_unapproved.then(|| "missing approvals".into())).collect();
+        let in_spite =
+            if passed.is_empty() { String::new() } else { format!("in spite of {}: ", passed.join(" and ")) };
+        let detail = in_spite + &given.reason;
+        Ok(tx.audit(&given.by, AuditAction::ExecutionOverridden, Some(&record.header.id), &detail).await?)
+    }
+
+    pub(super) async fn enqueue_execution(
+        &self,
+        tx: &mut Tx,
+        record: &mut PlanRecord,
+        execution: &Execution,
+    ) -> Result<(), ServiceError> {
+        let Execution { id, plan_id, requested_by, emergency, .. } = execution;
         let detail = match record.header.state {
             PlanState::Failed => "retries what is left",
             PlanState::Empty => "checks again that nothing would change",
             _ => "",
         };
-        self.advance(tx, record, PlanEvent::Execute).await?;
-        tx.save_execution(&execution).await?;
-        tx.enqueue(JobKind::Execute, &execution.id, &execution.plan_id, record.header.summary.total()).await?;
-        tx.audit(&by.name, AuditAction::ExecutionRequested, Some(&execution.plan_id), detail).await?;
-        Ok(execution)
+        self.advance(tx, record, if emergency.is_some() { PlanEvent::Override } else { PlanEvent::Execute }).await?;
+        tx.save_execution(execution).await?;
+        tx.enqueue(JobKind::Execute, id, plan_id, record.header.summary.total()).await?;
+        Ok(tx.audit(requested_by, AuditAction::ExecutionRequested, Some(plan_id), detail).await?)
     }
 
     /// Newest first.
@@ -108,7 +174,10 @@ impl Service {
             execution.waiting.clear();
             return Ok(());
         }
-        let Some(place) = self.store.queue_place(&execution.plan_id).await? else { return Ok(()) };
+        let Some(place) = self.store.queue_place(&execution.plan_id).await? else {
+            execution.waiting.extend(self.scheduled_wait(execution).await?);
+            return Ok(());
+        };
         let (reason, message) = if place.cancelled {
             (WaitingFor::Stop, "Stopping: no new write starts, and those under way are recorded".to_owned())
         } else if let Some(id) = place.behind {
@@ -121,7 +190,7 @@ impl Service {
             return Ok(());
         };
         execution.waiting.retain(|waiting| waiting.reason != reason);
-        execution.waiting.insert(0, Waiting { reason, object: None, message, until: None });
+        execution.waiting.insert(0, Waiting::new(reason, message));
         Ok(())
     }
 

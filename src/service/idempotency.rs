@@ -13,6 +13,13 @@ use crate::store::{Recalled, RequestKey, Tx};
 #[derive(Debug, Clone, Default)]
 pub struct IdempotencyKey(pub Option<String>);
 
+impl IdempotencyKey {
+    /// For one of several things that the request does.
+    pub(super) fn for_part(&self, part: &str) -> Self {
+        Self(self.0.as_ref().map(|key| format!("{key} {part}")))
+    }
+}
+
 /// One request under its key. Without a key nothing is recalled or remembered.
 pub struct IdempotentRequest(Option<RequestKey>);
 

@@ -91,7 +91,8 @@ impl Service {
             let mut tx = self.store.begin().await?;
             let deleted = tx.delete_ended_plans(Time::now() - retention, PLANS_PER_DELETE).await?;
             if deleted == 0 {
-                break;
+                tx.delete_bare_rollouts(Time::now() - retention).await?;
+                return Ok(tx.commit().await?);
             }
             let detail = format!("{deleted} that ended over {} ago", humantime::format_duration(retention));
             tx.audit(&Actor::system().name, AuditAction::PlansDeleted, None, &detail).await?;

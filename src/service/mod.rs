@@ -11,6 +11,7 @@ mod error;
 mod events;
 mod executions;
 mod forge;
+mod holds;
 mod idempotency;
 pub mod identity;
 mod inputs;
@@ -25,6 +26,8 @@ mod pull_request;
 mod reading;
 mod replan;
 mod revert;
+mod rollouts;
+mod scheduling;
 mod scope;
 mod sets;
 mod storing;
@@ -99,11 +102,12 @@ impl Service {
         })))
     }
 
-    /// Runs jobs, maintenance and notifications until the service stops, then hands unfinished jobs back.
+    /// Runs jobs, rollouts, maintenance and notifications until the service stops, then hands unfinished jobs back.
     pub async fn run_background(self) {
         let periodic = async {
             let deliveries = async { tokio::join!(self.deliver_notifications(), self.update_forges()) };
-            tokio::join!(self.maintain(), self.relay_changes(), self.watch_drift(), deliveries)
+            let starts = async { tokio::join!(self.start_scheduled_executions(), self.run_rollouts()) };
+            tokio::join!(self.maintain(), self.relay_changes(), self.watch_drift(), deliveries, starts)
         };
         tokio::join!(self.work_on_jobs(), self.stopping.run_until_cancelled(periodic));
     }
@@ -123,6 +127,11 @@ impl Service {
             crate::metrics::queue_depth("running", running);
         }
         crate::metrics::encode()
+    }
+
+    /// The address of one of the service's pages.
+    fn link(&self, path: &str) -> String {
+        identity::link(&self.public_url, path)
     }
 
     /// Commits a change to a plan, and wakes this replica's workers and whoever follows the plan.

@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use futures::future::join_all;
+use serde_json::Value;
 
+use super::rollouts::{Audience, Loaded};
 use super::{Service, ServiceError, new_id};
 use crate::auth::Actor;
 pub use crate::notify::Occasion;
-use crate::notify::{ATTEMPT_TIMEOUT, Receiver, WebhookClient, body};
+use crate::notify::{ATTEMPT_TIMEOUT, Format, Receiver, WebhookClient, body, rollout_body};
 use crate::plan::Time;
 use crate::store::{AuditAction, Letter, PlanRecord, Tx};
 
@@ -19,22 +21,59 @@ const CLAIM: Duration = ATTEMPT_TIMEOUT.saturating_add(Duration::from_secs(5));
 const GIVE_UP_AFTER: Duration = Duration::from_secs(3 * 24 * 3600);
 const SWEEP: Duration = Duration::from_secs(3600);
 
+/// Whether the plan has an object where the receiver listens.
+pub(super) fn selects(receiver: &Receiver, record: &PlanRecord) -> bool {
+    receiver.clusters.matches(&record.header.cluster)
+        && (receiver.namespaces.is_unrestricted()
+            || record.reach.namespaces.iter().any(|namespace| receiver.namespaces.matches(namespace)))
+}
+
+async fn post(tx: &mut Tx, receiver: &Receiver, subject_id: &str, body: &Value) -> Result<(), ServiceError> {
+    let (receiver, plan_id) = (receiver.name.clone(), subject_id.to_owned());
+    Ok(tx.post_letter(&Letter { id: new_id(), receiver, plan_id, body: body.to_string(), attempts: 0 }).await?)
+}
+
 impl Service {
+    /// Programs hear of every plan. A chat hears of a rollout, in place of its plans.
     pub(super) async fn notify(&self, tx: &mut Tx, on: Occasion, record: &PlanRecord) -> Result<(), ServiceError> {
-        let plan = &record.header;
-        let wants = |receiver: &&Receiver| {
-            receiver.events.contains(&on)
-                && receiver.clusters.matches(&plan.cluster)
-                && (receiver.namespaces.is_unrestricted()
-                    || record.reach.namespaces.iter().any(|namespace| receiver.namespaces.matches(namespace)))
-        };
-        for receiver in self.config.notifications.iter().filter(wants) {
-            let body = body(receiver.format, on, &self.header(record)).to_string();
-            let letter =
-                Letter { id: new_id(), receiver: receiver.name.clone(), plan_id: plan.id.clone(), body, attempts: 0 };
-            tx.post_letter(&letter).await?;
+        let formats = if record.header.is_of_rollout() { &[Format::Json] } else { Format::ALL };
+        self.notify_in(formats, tx, on, record).await
+    }
+
+    /// For what is done to one plan, apart from any rollout that it is in.
+    pub(super) async fn notify_all(&self, tx: &mut Tx, on: Occasion, record: &PlanRecord) -> Result<(), ServiceError> {
+        self.notify_in(Format::ALL, tx, on, record).await
+    }
+
+    async fn notify_in(
+        &self,
+        formats: &[Format],
+        tx: &mut Tx,
+        on: Occasion,
+        record: &PlanRecord,
+    ) -> Result<(), ServiceError> {
+        for receiver in self.receivers(formats, on).filter(|receiver| selects(receiver, record)) {
+            post(tx, receiver, &record.header.id, &body(receiver.format, on, &self.header(record))).await?;
         }
         Ok(())
+    }
+
+    pub(super) async fn notify_of_rollout(
+        &self,
+        tx: &mut Tx,
+        on: Occasion,
+        rollout: &Loaded,
+    ) -> Result<(), ServiceError> {
+        for receiver in self.receivers(&[Format::Slack], on) {
+            if let Some(body) = rollout_body(on, &self.view(rollout, Audience::Receiver(receiver))) {
+                post(tx, receiver, &rollout.record.id, &body).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn receivers(&self, formats: &[Format], on: Occasion) -> impl Iterator<Item = &Receiver> {
+        self.config.notifications.iter().filter(move |it| formats.contains(&it.format) && it.events.contains(&on))
     }
 
     /// Runs until it is dropped. Each receiver has its own loop, so that a slow one holds up no other.

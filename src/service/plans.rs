@@ -18,6 +18,7 @@ pub struct Submission {
     pub inputs: Vec<Input>,
     /// Answer at once, in state `planning`, and leave the work to a job.
     pub background: bool,
+    pub for_rollout: bool,
 }
 
 enum Work {
@@ -35,11 +36,13 @@ impl Service {
         key: &IdempotencyKey,
         submission: Submission,
     ) -> Result<StoredPlan, ServiceError> {
-        let Submission { options, inputs, background } = submission;
-        let asked = format!("plan {:?}", options.to_pairs());
+        let Submission { options, inputs, background, for_rollout } = submission;
+        let asked = format!("plan {:?}{}", options.to_pairs(), if for_rollout { " for a rollout" } else { "" });
         let files = inputs.iter().flat_map(|file| [file.name.as_bytes(), &file.bytes]);
         let request = self.idempotent(actor, key, &files.chain([asked.as_bytes()]).collect::<Vec<_>>());
-        self.submit(actor, &request, self.new_record(actor, options)?, inputs, background).await
+        let mut record = self.new_record(actor, options)?;
+        record.header.for_rollout = for_rollout;
+        self.submit(actor, &request, record, inputs, background).await
     }
 
     pub(super) async fn submit(
@@ -74,10 +77,14 @@ impl Service {
             return self.stored_plan(actor, &first).await;
         }
         PullRequest::of(&mut tx, &record).await?.attribute(&mut record);
+        let place = self.lock_place(&mut tx, &mut record).await?;
         self.insert_plan(&mut tx, &record, inputs).await?;
         match work {
             Work::Done(computed) => self.store_computed(&mut tx, &mut record, computed).await?,
             Work::Queued { objects } => tx.enqueue(JobKind::Plan, &id, &id, objects).await?,
+        }
+        if let Some(place) = place {
+            self.take_place(&mut tx, place, &record).await?;
         }
         request.remember(&mut tx, &id).await?;
         self.publish(tx, &id).await?;
@@ -132,6 +139,11 @@ impl Service {
             superseded_by: None,
             approvals: Vec::new(),
             needs: Vec::new(),
+            holds: Vec::new(),
+            not_before: None,
+            emergency: None,
+            for_rollout: false,
+            rollout: None,
             created_at: now,
             updated_at: now,
             expires_at: now + self.config.plans.expire_after,
@@ -156,6 +168,10 @@ impl Service {
             planning_weight: None,
             live_bytes: None,
             layout: None,
+            schedule: None,
+            is_unapproved: false,
+            is_in_turn: false,
+            earlier_clusters: Vec::new(),
         })
     }
 }

@@ -12,8 +12,16 @@ use crate::store::{PlanRecord, Tx};
 /// Plans of one pull request are stored one at a time, so that each sees those before it. Take it before any plan's
 /// lock.
 pub(super) async fn lock_pull_request(tx: &mut Tx, record: &PlanRecord) -> Result<(), ServiceError> {
-    if let Some(number) = &record.header.pull_request {
-        let repository = record.header.repository.as_deref().map(str::to_lowercase);
+    lock_numbered(tx, record.header.repository.as_deref(), record.header.pull_request.as_deref()).await
+}
+
+pub(super) async fn lock_numbered(
+    tx: &mut Tx,
+    repository: Option<&str>,
+    number: Option<&str>,
+) -> Result<(), ServiceError> {
+    if let Some(number) = number {
+        let repository = repository.map(str::to_lowercase);
         tx.lock(&format!("pull request {number} {repository:?}")).await?;
     }
     Ok(())

@@ -69,7 +69,7 @@ impl Service {
     }
 
     /// Whether the actor's approval would bring the plan closer to being approved.
-    fn awaits(&self, actor: &Actor, record: &PlanRecord) -> bool {
+    pub(super) fn awaits(&self, actor: &Actor, record: &PlanRecord) -> bool {
         let helps =
             |need: &Need| need.groups.is_empty() || need.groups.iter().any(|group| actor.groups.contains(group));
         self.allow(actor, Verb::Approve, record).is_ok() && {

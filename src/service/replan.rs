@@ -64,6 +64,7 @@ fn repeat(record: &mut PlanRecord, earlier: &PlanRecord) {
     plan.pull_request = earlier.pull_request.clone();
     plan.commit = earlier.commit.clone();
     plan.options.commit = earlier.options.commit.clone();
+    plan.rollout = earlier.rollout.clone();
     plan.supersedes = Some(earlier.id.clone());
     // A revert or a drift plan stays one: what its execution means for the set depends on it.
     (plan.trigger, plan.based_on) = match earlier.trigger {

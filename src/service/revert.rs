@@ -11,6 +11,16 @@ use crate::store::{Part, PlanRecord};
 impl Service {
     /// Makes an ordinary plan that restores what the plan's executions changed.
     pub async fn revert(&self, actor: &Actor, key: &IdempotencyKey, id: &str) -> Result<StoredPlan, ServiceError> {
+        self.revert_plan(actor, key, id, false).await
+    }
+
+    pub(super) async fn revert_plan(
+        &self,
+        actor: &Actor,
+        key: &IdempotencyKey,
+        id: &str,
+        for_rollout: bool,
+    ) -> Result<StoredPlan, ServiceError> {
         let earlier = self.visible(actor, id).await?;
         self.allow(actor, Verb::Revert, &earlier)?;
         let Revert { inputs, options, warnings } = self.undo(actor, &earlier).await?;
@@ -19,6 +29,7 @@ impl Service {
         plan.trigger = Trigger::Revert;
         plan.based_on = Some(id.to_owned());
         plan.pull_request = None;
+        plan.for_rollout = for_rollout;
         plan.warnings = warnings;
         self.submit(actor, &self.idempotent(actor, key, &[b"revert", id.as_bytes()]), record, inputs, false).await
     }

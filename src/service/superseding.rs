@@ -5,7 +5,7 @@ use super::pull_request::PullRequest;
 use super::transition::{state_after, state_of};
 use super::{Service, ServiceError};
 use crate::auth::{Actor, ActorKind, Role};
-use crate::plan::{Approval, PlanEvent, PlanState};
+use crate::plan::{Approval, PlanEvent, PlanHeader, PlanState, Time};
 use crate::store::{AuditAction, PlanRecord, Tx};
 
 impl Service {
@@ -35,8 +35,10 @@ impl Service {
             }
             record.header.supersedes = Some(id);
             record.add_authors_of(&old);
-            let was_open = old.header.state == PlanState::Superseded;
-            if was_open && planned == PlanEvent::FoundChanges && old.shows_all_of(record) {
+            if keeps_approvals(&old.header, &record.header)
+                && planned == PlanEvent::FoundChanges
+                && old.shows_all_of(record)
+            {
                 self.carry_approvals(tx, &old, record).await?;
             }
         }
@@ -65,6 +67,10 @@ impl Service {
         for (approval, by) in old.header.approvals.iter().zip(&old.deciders) {
             // The policy's own approval is not carried: it judges the new plan afresh.
             if by.kind == ActorKind::System || self.is_barred(by, new) || new.deciders.contains(by) {
+                continue;
+            }
+            // One that was given for a rollout's order does not let the plan run by itself.
+            if approval.rollout.is_some() && !new.header.is_of_rollout() {
                 continue;
             }
             let given_on = approval.carried_from.clone().unwrap_or_else(|| old.header.id.clone());
@@ -100,11 +106,14 @@ impl Service {
 
     /// Gives the names of those whose approvals it has removed.
     fn drop_authors_approvals(&self, record: &mut PlanRecord) -> Vec<String> {
-        let mut dropped = Vec::new();
-        while let Some(place) = record.deciders.iter().position(|by| self.is_barred(by, record)) {
-            record.header.approvals.remove(place);
-            dropped.push(record.deciders.remove(place).name);
-        }
-        dropped
+        let barred: Vec<_> = record.deciders.iter().filter(|by| self.is_barred(by, record)).cloned().collect();
+        record.drop_approvals(|_, by| barred.contains(by))
     }
+}
+
+/// Whether the approvals of a plan that has just been superseded can pass on. In a rollout they outlast an execution
+/// that stopped, so that one cluster's trouble does not need everyone's word again.
+fn keeps_approvals(old: &PlanHeader, new: &PlanHeader) -> bool {
+    let has_stopped = matches!(old.state, PlanState::Failed | PlanState::Stale) && Time::now() < old.expires_at;
+    old.state == PlanState::Superseded || has_stopped && new.rollout.is_some()
 }

@@ -1,5 +1,6 @@
 //! Changes a stored plan's state by the life cycle's table, and says why when the table refuses.
 
+use super::scheduling::unschedule;
 use super::{Service, ServiceError};
 use crate::plan::lifecycle::{self, Status};
 use crate::plan::{PlanEvent, PlanHeader, PlanState, Time};
@@ -32,6 +33,11 @@ impl Service {
 
     /// Writes a change to a plan that the transaction has locked.
     pub(super) async fn save(&self, tx: &mut Tx, record: &mut PlanRecord) -> Result<(), ServiceError> {
+        if record.schedule.is_some()
+            && let Err(refusal) = state_after(&record.header, PlanEvent::Execute)
+        {
+            unschedule(tx, record, &refusal.to_string()).await?;
+        }
         record.header.updated_at = Time::now();
         tx.save_plan(record).await?;
         self.queue_forge_update(tx, record).await
@@ -41,10 +47,12 @@ impl Service {
 fn obstacle(plan: &PlanHeader, state: PlanState, event: PlanEvent) -> String {
     use PlanState::*;
     let more = match (state, event, &plan.superseded_by) {
-        (Failed, PlanEvent::Execute, Some(newer)) => {
+        (Failed, PlanEvent::Execute | PlanEvent::Override, Some(newer)) => {
             return format!("the plan failed, and plan {newer} has taken its place");
         }
-        (Failed, PlanEvent::Execute, None) => return "the plan failed and has since expired; plan it again".to_owned(),
+        (Failed, PlanEvent::Execute | PlanEvent::Override, None) => {
+            return "the plan failed and has since expired; plan it again".to_owned();
+        }
         (Executing, ..) => ": wait until it has ended",
         (_, PlanEvent::Revert, _) => ": it has written nothing to revert",
         (Succeeded | Failed, ..) => return format!("the plan was executed and has {state}"),

@@ -14,6 +14,7 @@ mod open;
 mod outbox;
 mod parts;
 mod plans;
+mod rollouts;
 mod sealed;
 mod search;
 mod select;
@@ -34,7 +35,8 @@ pub use objects::ObjectIndex;
 pub use open::{Location, OpenError};
 pub use outbox::Letter;
 pub use parts::{Part, SealedPart};
-pub use plans::{PlanRecord, PlanScope};
+pub use plans::{PlanRecord, PlanScope, Schedule};
+pub use rollouts::{RolloutRecord, RolloutRun};
 pub use sealed::Sealer;
 pub use sessions::SignedIn;
 pub use tokens::{TokenKind, TokenRecord, TokenTerms};
@@ -115,8 +117,8 @@ impl Tx {
         Ok(())
     }
 
-    /// The one clock that all replicas share, so that a skewed one cannot take a lease early.
-    async fn now(&mut self) -> Result<Time, StoreError> {
+    /// The one clock that all replicas share, so that a skewed one cannot take a lease or start an execution early.
+    pub async fn now(&mut self) -> Result<Time, StoreError> {
         if self.backend == Backend::Sqlite {
             return Ok(Time::now());
         }

@@ -61,6 +61,13 @@ impl Tx {
         Ok(update.execute(&mut *self.sql).await?.rows_affected() == 1)
     }
 
+    /// Drops the later letters about the same plan, for a receiver that is always sent what holds by then.
+    pub async fn merge_letters_into(&mut self, letter: &Letter) -> Result<(), StoreError> {
+        let delete = sqlx::query("DELETE FROM outbox WHERE receiver = $1 AND plan_id = $2 AND id > $3");
+        delete.bind(&letter.receiver).bind(&letter.plan_id).bind(&letter.id).execute(&mut *self.sql).await?;
+        Ok(())
+    }
+
     /// After a failed attempt under a claim.
     pub async fn postpone_letter(&mut self, letter: &Letter, until: Time) -> Result<(), StoreError> {
         let update = sqlx::query("UPDATE outbox SET due_at = $3 WHERE id = $1 AND attempts = $2 + 1");

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Layout, Store, StoreError, Tx, text, to_sql};
 use crate::auth::Actor;
 use crate::plan::revision::Revision;
-use crate::plan::{PlanHeader, PlanOptions, Target, Time};
+use crate::plan::{Approval, PlanHeader, PlanOptions, Target, Time};
 use crate::wire::SetKey;
 
 /// A plan's header, with what the service needs to decide who may do what with it.
@@ -43,6 +43,26 @@ pub struct PlanRecord {
     pub live_bytes: Option<usize>,
     /// How its objects and steps are stored. `None` until it is worked out, and for an earlier release's plan.
     pub layout: Option<Layout>,
+    pub schedule: Option<Schedule>,
+    /// It was executed as an emergency while it lacked approvals, so a retry is one too.
+    #[serde(default)]
+    pub is_unapproved: bool,
+    /// Of a rollout's plan: the rollout has come to its stage, and has not been closed since.
+    #[serde(default)]
+    pub is_in_turn: bool,
+    /// The clusters that have its set in earlier stages. Once it is in turn, only those where that has succeeded.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_clusters: Vec<String>,
+}
+
+/// An execution that waits for its time. Until then the plan keeps its state, and can expire or be superseded.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Schedule {
+    pub execution_id: String,
+    pub by: Actor,
+    /// When to look at it next.
+    pub due_at: Time,
 }
 
 impl PlanRecord {
@@ -103,6 +123,14 @@ impl PlanRecord {
         }
     }
 
+    /// Removes the approvals that `is_void` picks, and gives the names of those who gave them.
+    pub fn drop_approvals(&mut self, is_void: impl Fn(&Approval, &Actor) -> bool) -> Vec<String> {
+        let all = self.header.approvals.drain(..).zip(self.deciders.drain(..));
+        let (void, kept): (Vec<_>, Vec<_>) = all.partition(|(approval, by)| is_void(approval, by));
+        (self.header.approvals, self.deciders) = kept.into_iter().unzip();
+        void.into_iter().map(|(_, by)| by.name).collect()
+    }
+
     pub fn forget_authors(&mut self) {
         self.authors.clear();
         self.header.authors.clear();
@@ -149,6 +177,12 @@ impl Store {
             .collect()
     }
 
+    /// Some of the plans whose scheduled execution is due.
+    pub async fn due_plans(&self, now: Time) -> Result<Vec<PlanRecord>, StoreError> {
+        let query = sqlx::query_scalar("SELECT record FROM plans WHERE due_at <= $1 ORDER BY due_at LIMIT 200");
+        query.bind(now.millis()).fetch_all(&self.pool).await?.iter().map(|json: &String| decode(json)).collect()
+    }
+
     /// Some of the open plans that are past their time.
     pub async fn overdue_plans(&self, now: Time) -> Result<Vec<String>, StoreError> {
         let query = sqlx::query_scalar(
@@ -175,10 +209,10 @@ impl Tx {
         let words: Vec<&str> = optional.into_iter().flatten().chain([&plan.author, &plan.id]).map(|w| &**w).collect();
         sqlx::query(
             "INSERT INTO plans (id, state, cluster, namespace, set_name, title, repository, pull_request, commit_id, \
-             author, search, expires_at, updated_at, record, superseded_by, based_on) \
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) \
+             author, search, expires_at, updated_at, record, superseded_by, based_on, rollout_id, due_at) \
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, NULLIF($18, 0)) \
              ON CONFLICT (id) DO UPDATE SET state = $2, updated_at = $13, record = $14, superseded_by = $15, \
-             expires_at = $12",
+             expires_at = $12, rollout_id = $17, due_at = NULLIF($18, 0)",
         )
         .bind(&plan.id)
         .bind(plan.state.as_str())
@@ -196,28 +230,35 @@ impl Tx {
         .bind(json)
         .bind(plan.superseded_by.as_deref())
         .bind(plan.based_on.as_deref())
+        .bind(plan.rollout.as_ref().map(|rollout| rollout.id.as_str()).or(plan.for_rollout.then_some("")))
+        .bind(record.schedule.as_ref().map_or(0, |schedule| schedule.due_at.millis().max(1)))
         .execute(&mut *self.sql)
         .await?;
         Ok(())
     }
 
-    /// The other plans for the same repository and pull request, of any target, oldest first.
+    /// The other plans for the same repository and pull request, oldest first. Of rollouts, each of which has many, it
+    /// leaves out other targets' superseded plans, whose authors their successors have.
     pub async fn plans_of_same_pull_request(&mut self, plan: &PlanHeader) -> Result<Vec<PlanRecord>, StoreError> {
         let Some(number) = &plan.pull_request else { return Ok(Vec::new()) };
         let query = sqlx::query_scalar(
             "SELECT record FROM plans WHERE pull_request = $1 AND LOWER(COALESCE(repository, '')) = LOWER($2) \
-             AND id <> $3 ORDER BY id",
+             AND id <> $3 AND (rollout_id IS NULL OR superseded_by IS NULL \
+             OR cluster = $4 AND namespace = $5 AND COALESCE(set_name, '') = $6) ORDER BY id",
         );
         let query = query.bind(text(number)).bind(text(plan.repository.as_deref().unwrap_or_default())).bind(&plan.id);
+        let query = query.bind(&plan.cluster).bind(text(&plan.namespace)).bind(plan.set.as_deref().unwrap_or_default());
         query.fetch_all(&mut *self.sql).await?.iter().map(|json: &String| decode(json)).collect()
     }
 
     /// Deletes up to `limit` plans that ended before `before`, except those that a set stands at or would be
-    /// reverted to.
+    /// reverted to, and those of a rollout that has plans still to run.
     pub async fn delete_ended_plans(&mut self, before: Time, limit: usize) -> Result<u64, StoreError> {
         let delete = sqlx::query(
             "DELETE FROM plans WHERE updated_at < $1 AND id IN (SELECT id FROM plans WHERE updated_at < $1 \
-             AND state NOT IN ('planning', 'pending', 'approved', 'executing') \
+             AND state NOT IN ('planning', 'pending', 'approved', 'executing') AND due_at IS NULL \
+             AND NOT EXISTS (SELECT 1 FROM plans AS other WHERE other.rollout_id = NULLIF(plans.rollout_id, '') \
+             AND other.state IN ('pending', 'approved', 'executing')) \
              AND NOT EXISTS (SELECT 1 FROM sets WHERE sets.plan_id = plans.id) \
              AND NOT EXISTS (SELECT 1 FROM sets WHERE sets.previous_plan_id = plans.id) LIMIT $2)",
         );

@@ -30,6 +30,9 @@ impl Store {
         ] {
             select.and(condition, value.map(text))?;
         }
+        if filter.standalone == Some(true) {
+            select.and_any(&["rollout_id IS NULL".to_owned()]);
+        }
         if is_about_object {
             let (namespace, name) = match filter.name.as_deref().and_then(|name| name.split_once('/')) {
                 Some((namespace, name)) => (Some(namespace), Some(name)),

@@ -8,12 +8,12 @@ use axum::response::{IntoResponse, Response};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::request::Prefer;
+use super::request::{JsonBody, Prefer};
 use crate::http::events;
 use crate::http::guard::Caller;
 use crate::plan::Execution;
 use crate::service::{IdempotencyKey, Service, ServiceError};
-use crate::wire::Page;
+use crate::wire::{NewExecution, Page};
 
 pub fn routes() -> OpenApiRouter<Service> {
     OpenApiRouter::new()
@@ -26,8 +26,9 @@ pub fn routes() -> OpenApiRouter<Service> {
 ///
 /// Checks the whole plan again and, if it still holds, writes it. Of a plan that has `failed`, what is left
 /// is retried under the same approval. An `empty` plan needs no approval: it goes stale if it would now write, and
-/// otherwise moves its set to its manifests. 409 in any other state but `approved`. Needs the `executor` role.
-#[utoipa::path(post, path = "/plans/{id}/executions", tag = "Executions",
+/// otherwise moves its set to its manifests. 409 in any other state but `approved`, and while one of its `holds` is in
+/// force. Needs the `executor` role.
+#[utoipa::path(post, path = "/plans/{id}/executions", tag = "Executions", request_body = Option<NewExecution>,
     params(("Prefer" = Option<String>, Header, nullable = false, description = "`wait=N` answers when it has ended, or after N seconds")),
     responses((status = 202, description = "The execution", body = Execution)))]
 async fn execute(
@@ -36,9 +37,10 @@ async fn execute(
     Path(id): Path<String>,
     key: IdempotencyKey,
     prefer: Prefer,
+    JsonBody(body): JsonBody<NewExecution>,
 ) -> Result<Response, ServiceError> {
     let id = service.full_id(&actor, &id).await?;
-    let mut execution = service.execute(&actor, &key, &id).await?;
+    let mut execution = service.execute(&actor, &key, &id, body).await?;
     if !prefer.wait.is_zero() {
         // The execution is stored, so a failure to look at it again must not read as a failure to start it.
         execution = service.await_execution(&actor, &id, &execution.id, prefer.wait).await.unwrap_or(execution);

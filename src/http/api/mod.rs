@@ -7,6 +7,7 @@ mod format;
 mod operations;
 mod plans;
 mod request;
+mod rollouts;
 mod sets;
 mod spec;
 mod strict;
@@ -29,6 +30,7 @@ pub fn router() -> Router<Service> {
         plans::routes(),
         decisions::routes(),
         executions::routes(),
+        rollouts::routes(),
         sets::routes(),
         charts::routes(),
         tokens::routes(),

@@ -2,16 +2,15 @@
 
 use axum::Json;
 use axum::extract::{FromRequest, Path, Query, Request, State};
+use axum::http::StatusCode;
 use axum::http::header::LOCATION;
-use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::format::{Format, Formatted};
-use super::request::{CiRun, Prefer};
+use super::request::{CiRun, Prefer, parse_query};
 use crate::http::guard::Caller;
 use crate::http::upload::Upload;
 use crate::plan::{Plan, PlanHeader, PlanOptions, PlanState};
@@ -35,6 +34,7 @@ pub fn routes() -> OpenApiRouter<Service> {
 /// input that cannot be read as a whole is refused. Needs the `planner` role for every object.
 #[utoipa::path(post, path = "/plans", tag = "Plans",
     params(("Prefer" = Option<String>, Header, nullable = false, description = "`respond-async` answers at once, in state `planning`"),
+        ("forRollout" = Option<bool>, Query, nullable = false, description = "The plan is to join a rollout: it runs only there, and has no comment or status of its own"),
         ("Kubeplan-Run" = Option<u64>, Header, nullable = false, description = "The number of the CI run, which tells a pull request's newer commit from an older one")),
     responses((status = 201, description = "The plan", body = Plan),
         (status = 202, description = "The plan, in state `planning`", body = Plan)))]
@@ -48,25 +48,27 @@ async fn create_plan(
     request: Request,
 ) -> Result<Response, ServiceError> {
     service.check_may_plan(&actor)?;
+    let (purpose, pairs): (Vec<_>, Vec<_>) = pairs.into_iter().partition(|(name, _)| name == "forRollout");
+    let Purpose { for_rollout } = parse_query(purpose)?;
     let options = PlanOptions::from_pairs(pairs).map_err(|error| ServiceError::Invalid(error.to_string()))?;
     // What the CI system signed outranks what its job says.
     actor.run = actor.run.or(run);
     let Upload(inputs) = Upload::from_request(request, &service).await?;
-    let submission = Submission { options, inputs, background: prefer.respond_async };
+    let submission = Submission { options, inputs, background: prefer.respond_async, for_rollout };
     created(&service, format, service.create_plan(&actor, &key, submission).await?).await
+}
+
+#[derive(serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Purpose {
+    #[serde(default)]
+    for_rollout: bool,
 }
 
 async fn created(service: &Service, format: Format, plan: StoredPlan) -> Result<Response, ServiceError> {
     let status = if plan.header.state == PlanState::Planning { StatusCode::ACCEPTED } else { StatusCode::CREATED };
     let location = [(LOCATION, format!("/api/v1/plans/{}", plan.header.id))];
     Ok((status, location, format.plan(service, plan, None).await?).into_response())
-}
-
-fn parse_query<T: DeserializeOwned>(pairs: Vec<(String, String)>) -> Result<T, ServiceError> {
-    let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
-    let uri: Uri =
-        format!("/?{query}").parse().map_err(|_| ServiceError::Invalid("the query is too long".to_owned()))?;
-    Query::try_from_uri(&uri).map(|Query(parsed)| parsed).map_err(|error| ServiceError::Invalid(error.body_text()))
 }
 
 /// List plans

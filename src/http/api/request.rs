@@ -4,13 +4,14 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use axum::body::Bytes;
-use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::extract::{FromRequest, FromRequestParts, Query, Request};
+use axum::http::Uri;
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
 
 use crate::service::{IdempotencyKey, ServiceError};
 
-/// A JSON body under any content type, since `curl -d` names another. No body reads as `{}`.
+/// A JSON body under any content type, since `curl -d` names another. No body, or `null`, reads as `{}`.
 pub struct JsonBody<T>(pub T);
 
 impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for JsonBody<T> {
@@ -25,13 +26,20 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for JsonBody<T> {
         let invalid =
             |cause: String| ServiceError::Invalid(format!("the body is not the JSON that this route takes: {cause}"));
         match json.first() {
-            None => serde_json::from_slice(b"{}"),
+            _ if matches!(json.trim_ascii_end(), b"" | b"null") => serde_json::from_slice(b"{}"),
             Some(b'{') => serde_json::from_slice(json),
-            Some(_) => return Err(invalid("expected an object".to_owned())),
+            _ => return Err(invalid("expected an object".to_owned())),
         }
         .map(Self)
         .map_err(|error| invalid(error.to_string()))
     }
+}
+
+pub fn parse_query<T: DeserializeOwned>(pairs: Vec<(String, String)>) -> Result<T, ServiceError> {
+    let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
+    let uri: Uri =
+        format!("/?{query}").parse().map_err(|_| ServiceError::Invalid("the query is too long".to_owned()))?;
+    Query::try_from_uri(&uri).map(|Query(parsed)| parsed).map_err(|error| ServiceError::Invalid(error.body_text()))
 }
 
 impl<S: Send + Sync> FromRequestParts<S> for IdempotencyKey {

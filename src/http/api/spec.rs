@@ -19,7 +19,7 @@ pub fn complete(generated: &OpenApi) -> Value {
         "description": concat!(env!("CARGO_PKG_DESCRIPTION"), "\n\n[Back to the plans](/)"),
         "license": {"name": "Apache-2.0", "identifier": "Apache-2.0"},
     });
-    let tags = ["Plans", "Decisions", "Executions", "Clusters and sets", "Identity", "Operations"];
+    let tags = ["Plans", "Decisions", "Executions", "Rollouts", "Clusters and sets", "Identity", "Operations"];
     spec["tags"] = tags.map(|name| json!({"name": name})).into();
     spec["security"] = json!([{"token": []}]);
     spec["components"]["securitySchemes"]["token"] =
@@ -52,7 +52,10 @@ fn complete_operation(method: &str, operation: &mut Value) {
     if matches!(name.as_str(), "create_plan" | "compare") {
         operation["requestBody"] = manifests();
     }
-    if matches!(name.as_str(), "create_plan" | "list_plans" | "get_plan" | "replan" | "revert") {
+    if matches!(
+        name.as_str(),
+        "create_plan" | "list_plans" | "get_plan" | "replan" | "revert" | "list_rollouts" | "get_rollout"
+    ) {
         let description = "The reply's format; without it, by `Accept`";
         parameters
             .push(json!({"name": "format", "in": "query", "description": description, "schema": Format::schema()}));
@@ -81,6 +84,9 @@ fn example_body(operation: &str) -> Option<Value> {
         "create_sign_in_link" => json!({"next": "/"}),
         "reject" => json!({"comment": "Not now"}),
         "approve" => json!({"digest": "the plan's digest"}),
+        "approve_rollout" | "reject_rollout" => json!({"digest": "the rollout's digest"}),
+        "create_rollout" => json!({"title": "Example", "stages": [{"name": "staging", "plans": ["a plan's id"]}]}),
+        "execute" | "execute_rollout" | "replan_rollout" => json!({}),
         _ => return None,
     })
 }

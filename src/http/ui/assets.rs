@@ -10,11 +10,16 @@ use axum::response::IntoResponse;
 use super::params::Params;
 use crate::service::ServiceError;
 
-const STYLE: &str = concat!(include_str!("../../../web/assets/base.css"), include_str!("../../../web/assets/plan.css"));
+const STYLE: &str = concat!(
+    include_str!("../../../web/assets/base.css"),
+    include_str!("../../../web/assets/plan.css"),
+    include_str!("../../../web/assets/rollout.css")
+);
 const SCRIPT: &str = concat!(
     include_str!("../../../web/assets/base.js"),
     include_str!("../../../web/assets/plan.js"),
     include_str!("../../../web/assets/new_plan.js"),
+    include_str!("../../../web/assets/rollout.js"),
 );
 
 /// Name, media type and content.

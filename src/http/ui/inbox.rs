@@ -1,4 +1,4 @@
-//! The list of plans, with those that await the reader first.
+//! The list of plans, with those that await the reader first. A rollout stands for its plans, except in a search.
 
 use std::collections::BTreeSet;
 
@@ -8,17 +8,20 @@ use axum::extract::State;
 use super::badges::HasBadge;
 use super::page::{Layout, Rendered, render};
 use super::params::Params;
-use super::phrases::{Count, Headline, Moment};
+use super::phrases::{Count, Headline, Moment, Titled};
 use crate::auth::{Actor, Role};
 use crate::http::guard::Session;
+use crate::plan::rollout::Rollout;
 use crate::plan::{PlanHeader, PlanState};
+use crate::render::wording;
 use crate::service::{Service, ServiceError};
-use crate::wire::{ClusterInfo, Page, PlanFilter};
+use crate::wire::{ClusterInfo, Page, PlanFilter, RolloutFilter};
 
 /// In place of a state: the pending plans that the reader can approve.
 const MINE: &str = "mine";
 const MOST_AWAITING_SHOWN: usize = 20;
 const MOST_AWAITING_COUNTED: u32 = 500;
+const MOST_ROLLOUTS_SHOWN: u32 = 5;
 /// The filters offer the values of so many of the latest plans.
 const PLANS_FOR_CHOICES: u32 = 200;
 const FILTERS: [&str; 7] = ["state", "cluster", "set", "repository", "author", "kind", "name"];
@@ -37,6 +40,9 @@ struct Inbox<'a> {
     awaiting_count: String,
     has_more_awaiting: bool,
     others: Page<PlanHeader>,
+    awaiting_rollouts: Vec<Rollout>,
+    /// The latest others.
+    rollouts: Vec<Rollout>,
 }
 
 #[derive(Default)]
@@ -75,10 +81,13 @@ fn is_narrowed(params: &Params) -> bool {
 
 pub async fn show(State(service): State<Service>, Session(actor): Session, params: Params) -> Rendered {
     let mut awaiting = Page { items: Vec::new(), next: None };
-    if !is_narrowed(&params) && !params.has("search") && actor.has(Role::Approver) {
-        let mine = PlanFilter { awaiting_me: Some(true), limit: Some(MOST_AWAITING_COUNTED), ..PlanFilter::default() };
-        awaiting = service.plans(&actor, mine).await?;
+    let is_plain = !is_narrowed(&params) && !params.has("search");
+    if is_plain && actor.has(Role::Approver) {
+        let mine = PlanFilter { awaiting_me: Some(true), limit: Some(MOST_AWAITING_COUNTED), ..filter(&params)? };
+        awaiting = service.plans(&actor, PlanFilter { cursor: None, ..mine }).await?;
     }
+    let is_front = is_plain && !params.has("cursor");
+    let (awaiting_rollouts, rollouts) = if is_front { rollouts(&service, &actor).await? } else { Default::default() };
     let others = plans_except(&service, &actor, filter(&params)?, &awaiting.items).await?;
     let count = awaiting.items.len();
     awaiting.items.truncate(if params.has("cursor") { 0 } else { MOST_AWAITING_SHOWN });
@@ -88,10 +97,25 @@ pub async fn show(State(service): State<Service>, Session(actor): Session, param
         clusters: service.clusters(&actor),
         choices: choices(&service, &actor).await?,
         awaiting: awaiting.items,
-        awaiting_count: count.grouped() + if awaiting.next.is_some() { "+" } else { "" },
+        awaiting_count: (count + awaiting_rollouts.len()).grouped() + if awaiting.next.is_some() { "+" } else { "" },
         has_more_awaiting: count > MOST_AWAITING_SHOWN,
         others,
+        awaiting_rollouts,
+        rollouts,
     })
+}
+
+/// Those that await the reader, and the latest others.
+async fn rollouts(service: &Service, actor: &Actor) -> Result<(Vec<Rollout>, Vec<Rollout>), ServiceError> {
+    let mut awaiting = Vec::new();
+    if actor.has(Role::Approver) {
+        let mine = RolloutFilter { awaiting_me: Some(true), limit: Some(MOST_AWAITING_COUNTED), ..Default::default() };
+        awaiting = service.rollouts(actor, mine).await?.items;
+    }
+    let latest = RolloutFilter { limit: Some(MOST_ROLLOUTS_SHOWN), ..RolloutFilter::default() };
+    let mut others = service.rollouts(actor, latest).await?.items;
+    others.retain(|other| other.superseded_by.is_none() && awaiting.iter().all(|listed| listed.id != other.id));
+    Ok((awaiting, others))
 }
 
 fn filter(params: &Params) -> Result<PlanFilter, ServiceError> {
@@ -99,6 +123,7 @@ fn filter(params: &Params) -> Result<PlanFilter, ServiceError> {
     Ok(PlanFilter {
         state: if only_mine { None } else { params.parsed("state")? },
         awaiting_me: Some(only_mine),
+        standalone: Some(!is_narrowed(params) && !params.has("search")),
         cluster: params.optional("cluster"),
         set: params.optional("set"),
         repository: params.optional("repository"),

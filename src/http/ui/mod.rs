@@ -3,6 +3,7 @@
 mod assets;
 mod audit;
 mod badges;
+mod buttons;
 mod clusters;
 mod diff;
 mod errors;
@@ -13,6 +14,7 @@ mod page;
 mod params;
 mod phrases;
 mod plan;
+mod rollout;
 mod sets;
 mod sign_in;
 mod tokens;
@@ -38,6 +40,10 @@ pub fn router() -> Router<Service> {
         .route("/plans/{id}/events", get(plan::events))
         .route("/plans/{id}/objects/{index}", get(plan::object::show))
         .route("/plans/{id}/objects/{index}/diff", get(plan::object::raw_diff))
+        .route("/rollouts", get(rollout::list))
+        .route("/rollouts/{id}", get(rollout::show))
+        .route("/rollouts/{id}/grid", get(rollout::show_grid))
+        .route("/rollouts/{id}/{command}", get(rollout::commands::get).post(rollout::commands::post))
         .route("/sets", get(sets::list))
         .route("/sets/{cluster}/{namespace}/{name}", get(sets::show).post(sets::check_drift))
         .route("/sets/{cluster}/{namespace}/{name}/destroy", get(sets::show).post(sets::destroy))

@@ -26,7 +26,13 @@ impl<'a> Layout<'a> {
     }
 
     pub fn sections(&self) -> Vec<(&'static str, &'static str)> {
-        let mut sections = vec![("/", "Plans"), ("/sets", "Sets"), ("/clusters", "Clusters"), ("/tokens", "Tokens")];
+        let mut sections = vec![
+            ("/", "Plans"),
+            ("/rollouts", "Rollouts"),
+            ("/sets", "Sets"),
+            ("/clusters", "Clusters"),
+            ("/tokens", "Tokens"),
+        ];
         if self.actor.is_some_and(|actor| actor.has_everywhere(Role::Admin)) {
             sections.push(("/audit", "Audit log"));
         }

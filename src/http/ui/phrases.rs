@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::plan::rollout::Rollout;
 use crate::plan::{Action, Decision, PlanHeader, Time};
 use crate::render::clip;
 
@@ -63,7 +64,7 @@ pub trait Moment {
 
 impl Moment for Time {
     fn exact(&self) -> String {
-        jiff::Timestamp::from_millisecond(self.millis()).unwrap_or_default().to_string()
+        jiff::Timestamp::from(*self).to_string()
     }
 
     fn relative(&self) -> String {
@@ -83,8 +84,23 @@ fn from_now(seconds: i64) -> String {
     }
 }
 
-pub trait Headline {
+pub trait Titled {
     fn heading(&self) -> String;
+}
+
+impl Titled for PlanHeader {
+    fn heading(&self) -> String {
+        self.title.clone().unwrap_or_else(|| format!("Plan {}", self.id.short_id()))
+    }
+}
+
+impl Titled for Rollout {
+    fn heading(&self) -> String {
+        self.title.clone().unwrap_or_else(|| format!("Rollout {}", self.id.short_id()))
+    }
+}
+
+pub trait Headline {
     fn approvers(&self) -> Option<String>;
     /// Whether anyone wrote its changes besides the one who asked for it.
     fn has_other_authors(&self) -> bool;
@@ -93,10 +109,6 @@ pub trait Headline {
 }
 
 impl Headline for PlanHeader {
-    fn heading(&self) -> String {
-        self.title.clone().unwrap_or_else(|| format!("Plan {}", self.id.short_id()))
-    }
-
     fn has_other_authors(&self) -> bool {
         self.authors.iter().any(|name| *name != self.author)
     }

@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use super::badges::HasBadge;
 use super::page::{Layout, Rendered, render};
 use super::params::{FormFields, Params};
-use super::phrases::{Count, Headline, Moment, Text};
+use super::phrases::{Count, Headline, Moment, Text, Titled};
 use crate::auth::Actor;
 use crate::http::guard::Session;
 use crate::http::problem::describe;
@@ -103,7 +103,7 @@ pub async fn destroy(
     ];
     let options = PlanOptions::from_pairs(options.map(|(name, value)| (name.to_owned(), value)));
     let options = options.map_err(|error| ServiceError::Invalid(error.to_string()))?;
-    let submission = Submission { options, inputs: Vec::new(), background: true };
+    let submission = Submission { options, inputs: Vec::new(), background: true, for_rollout: false };
     match service.create_plan(&actor, &form.idempotency_key("destroy"), submission).await {
         Ok(plan) => Ok(Redirect::to(&format!("/plans/{}", plan.header.id)).into_response()),
         Err(error) => refused(&service, &actor, key, error).await,

@@ -1,9 +1,11 @@
-//! Which approvals a plan needs.
+//! Which approvals a plan needs, and when it may run.
 //!
 //! A rule that demands something applies when any part of a plan falls under it. A rule that allows something applies
 //! only when the whole plan does. So adding an object to a plan never makes it easier to approve.
 
+mod freeze;
 mod names;
+mod promotion;
 #[cfg(test)]
 mod tests;
 
@@ -11,8 +13,10 @@ use std::num::NonZeroUsize;
 
 use serde::Deserialize;
 
-use super::{Action, CiOrigin, FindingCounts, Need, RiskCount, RiskKind, Severity, Summary};
+use super::{Action, CiOrigin, FindingCounts, Hold, Need, RiskCount, RiskKind, Severity, Summary, Time};
+use freeze::Freeze;
 pub use names::{Names, matches};
+use promotion::Promotion;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
@@ -23,6 +27,10 @@ pub struct Policy {
     pub require: Vec<Requirement>,
     pub auto_approve: Vec<Exemption>,
     pub execute_on_approval: Vec<Area>,
+    pub promotions: Vec<Promotion>,
+    pub freezes: Vec<Freeze>,
+    /// Members of these may execute in spite of a freeze or missing approvals.
+    pub override_groups: Vec<String>,
 }
 
 impl Default for Policy {
@@ -33,6 +41,9 @@ impl Default for Policy {
             require: Vec::new(),
             auto_approve: Vec::new(),
             execute_on_approval: Vec::new(),
+            promotions: Vec::new(),
+            freezes: Vec::new(),
+            override_groups: Vec::new(),
         }
     }
 }
@@ -150,6 +161,13 @@ impl Policy {
         let execute_on_approval =
             self.execute_on_approval.iter().any(|area| plan.lies_within(&area.clusters, &area.namespaces));
         Assessment { needs, automatic, execute_on_approval }
+    }
+
+    /// Of the freezes in force the one that ends last, or else the next to begin.
+    pub fn freeze(&self, plan: &PlanFacts, now: Time) -> Option<Hold> {
+        let freezes = self.freezes.iter().filter(|freeze| plan.touches(&freeze.clusters, &freeze.namespaces));
+        let holds = freezes.filter_map(|freeze| freeze.hold(now));
+        holds.min_by_key(|hold| (hold.from.max(Some(now)), std::cmp::Reverse(hold.until)))
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::{LISTED, Room, TALLY, bullets, quote};
-use crate::plan::{Action, Execution, OutcomeResult, PlanObject, Verification};
+use crate::plan::{Action, PlanObject, Verification};
 use crate::render::summary::{self, Overview};
 use crate::render::{substance_lines, wording};
 
@@ -35,9 +35,9 @@ struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    fn new(object: &'a PlanObject, summary: &summary::Entry, result: Option<OutcomeResult>) -> Self {
+    fn new(object: &'a PlanObject, summary: &summary::Entry, note: Option<&String>) -> Self {
         let lines = substance_lines(object);
-        let label = label(object, &lines, result);
+        let label = label(object, &lines, note);
         let place = wording::place(object).map(|place| format!("From {}", quote::span(&place)));
         let remarks = wording::remarks(object);
         let remarks = remarks.iter().map(|(label, remark)| format!("{label}: {}", quote::span(remark)));
@@ -71,7 +71,7 @@ impl<'a> Entry<'a> {
     }
 }
 
-fn label(object: &PlanObject, lines: &[Cow<str>], result: Option<OutcomeResult>) -> String {
+fn label(object: &PlanObject, lines: &[Cow<str>], note: Option<&String>) -> String {
     let mut label = quote::html_span(&object.object.to_string());
     let [added, removed] = ['+', '-'].map(|sign| lines.iter().filter(|line| line.starts_with(sign)).count());
     label.extend([('+', added), ('−', removed)].iter().filter(|(_, n)| *n > 0).map(|(sign, n)| format!(" {sign}{n}")));
@@ -86,15 +86,13 @@ fn label(object: &PlanObject, lines: &[Cow<str>], result: Option<OutcomeResult>)
         object.findings.iter().map(|finding| finding.severity).min().map(|severity| format!(" · <b>{severity}</b>")),
     );
     label.extend(object.risks.iter().map(|risk| risk.kind).min().map(|kind| format!(" · ⚠️ {}", kind.label())));
-    label.extend(result.map(|result| format!(" · <b>{result}</b>")));
+    label.extend(note.map(|note| format!(" · {note}")));
     label
 }
 
-pub fn section(overview: &Overview, objects: &[PlanObject], execution: Option<&Execution>, room: &mut Room) -> String {
-    let outcomes = execution.into_iter().flat_map(|execution| &execution.outcomes);
-    let results: HashMap<_, _> = outcomes.map(|outcome| (outcome.index, outcome.result)).collect();
-    let entry =
-        |each: &summary::Entry| Some(Entry::new(objects.get(each.index)?, each, results.get(&each.index).copied()));
+/// `notes` are HTML to end the labels of the objects with these indexes.
+pub fn section(overview: &Overview, objects: &[PlanObject], notes: &HashMap<usize, String>, room: &mut Room) -> String {
+    let entry = |each: &summary::Entry| Some(Entry::new(objects.get(each.index)?, each, notes.get(&each.index)));
     let mut entries: Vec<_> = overview.entries.iter().filter_map(entry).collect();
     let groups = ACTIONS.iter().filter(|&&action| entries.iter().any(|entry| entry.object.action == action));
     if !room.reserve(groups.count() * FRAME) {

@@ -6,10 +6,14 @@
 mod changes;
 mod overview;
 mod quote;
+mod rollout;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashMap;
+
 use quote::span;
+pub use rollout::{rollout, rollouts};
 
 use super::summary::Overview;
 use super::{hunks, printable_lines, wording};
@@ -19,6 +23,9 @@ use crate::plan::{
 
 /// The most characters that a GitHub comment can hold.
 pub const GITHUB_LIMIT: usize = 65_536;
+
+/// A rollout's Markdown leaves room for a comment's marker and alert.
+pub const ROLLOUT_LIMIT: usize = GITHUB_LIMIT - 2048;
 
 const SHORTENED: &str = "> ✂️ Some detail is left out to fit the size limit.";
 /// How many objects a risk names before it only counts them.
@@ -88,7 +95,13 @@ fn sections(overview: &Overview, objects: &[PlanObject], execution: Option<&Exec
     // These come last, but diffs would leave them no room.
     let stamps = room.take(overview::stamps(overview, objects));
     let warnings = section("Warnings on unchanged objects", overview::warnings_on_unchanged(objects), room);
-    text + &changes::section(overview, objects, execution, room) + &stamps + &warnings
+    text + &changes::section(overview, objects, &results(execution), room) + &stamps + &warnings
+}
+
+/// What became of each object, by its index, as HTML.
+fn results(execution: Option<&Execution>) -> HashMap<usize, String> {
+    let outcomes = execution.into_iter().flat_map(|execution| &execution.outcomes);
+    outcomes.map(|outcome| (outcome.index, format!("<b>{}</b>", outcome.result))).collect()
 }
 
 pub fn list(plans: &[PlanHeader]) -> String {
@@ -163,12 +176,17 @@ fn status(plan: &Plan, execution: Option<&Execution>) -> Vec<String> {
         format!("{} by {}{carried}{comment}", wording::decision(approval.decision), span(&approval.by))
     });
     blocks.push(bullets(needs.chain(approvals), LISTED));
+    blocks.push(labelled(wording::timing(header)));
     blocks.push(bullets(header.warnings.iter().map(|warning| format!("Warning: {}", span(warning))), LISTED));
     let predicted = plan.objects.iter().filter(|each| each.verification == Verification::Predicted);
     let predicted = predicted.filter(|object| object.action.writes()).count();
     let changes = wording::counted(predicted, "change");
     blocks.extend((predicted > 0).then(|| format!("Predicted, because no dry run is possible yet: {changes}.\n\n")));
     blocks
+}
+
+fn labelled(remarks: Vec<(&str, String)>) -> String {
+    bullets(remarks.iter().map(|(label, remark)| format!("{label}: {}", span(remark))), LISTED)
 }
 
 fn bullets(items: impl Iterator<Item = String>, most: usize) -> String {

@@ -7,16 +7,20 @@ use crate::plan::{Action, PlanObject, Severity};
 use crate::render::summary::{Line, Overview};
 use crate::render::wording;
 
-const MOST_IMAGES: usize = 25;
+pub const MOST_IMAGES: usize = 25;
 const MOST_STEPS: usize = 20;
 const MOST_STAMPED: usize = 100;
 
+pub fn severity_label(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Breaking => "🛑 **Breaking**",
+        Severity::Caution => "⚠️ **Caution**",
+    }
+}
+
 pub fn findings(overview: &Overview, objects: &[PlanObject]) -> Vec<String> {
     let found = overview.findings.iter().map(|&(index, finding)| {
-        let label = match finding.severity {
-            Severity::Breaking => "🛑 **Breaking**",
-            Severity::Caution => "⚠️ **Caution**",
-        };
+        let label = severity_label(finding.severity);
         let place = objects.get(index).and_then(wording::place).map(|place| format!(" at {}", span(&place)));
         format!("{label} ({}){}: {}\n\n", span(&finding.check), place.unwrap_or_default(), prose(&finding.message))
     });
@@ -73,6 +77,6 @@ fn shared(lines: &[Line], objects: &[PlanObject], most: usize) -> String {
     bullets(lines.iter().map(|line| format!("{} · {}", span(&line.text), bearers(line))), most)
 }
 
-fn titled(title: &str, body: String) -> String {
+pub fn titled(title: &str, body: String) -> String {
     if body.is_empty() { body } else { format!("#### {title}\n\n{body}") }
 }

@@ -2,6 +2,7 @@
 
 mod definition;
 mod details;
+pub mod fleet;
 mod images;
 mod stamps;
 #[cfg(test)]
@@ -130,7 +131,8 @@ pub fn lines(texts: impl Iterator<Item = (String, usize)>) -> Vec<Line> {
     grouped(texts).into_iter().map(|(text, objects)| Line { text, objects }).collect()
 }
 
-fn grouped<K: Clone + Eq + Hash>(pairs: impl Iterator<Item = (K, usize)>) -> Vec<(K, Vec<usize>)> {
+/// Each key once, in the order in which they first occur, with its indexes.
+pub fn grouped<K: Clone + Eq + Hash>(pairs: impl Iterator<Item = (K, usize)>) -> Vec<(K, Vec<usize>)> {
     let mut groups: Vec<(K, Vec<usize>)> = Vec::new();
     let mut positions = HashMap::new();
     for (key, index) in pairs {

@@ -1,6 +1,7 @@
 //! Plans for a terminal or a log. The verdict comes last, where the eye rests after a long diff.
 
 mod overview;
+mod rollout;
 #[cfg(test)]
 mod tests;
 
@@ -10,6 +11,7 @@ use std::collections::{HashMap, HashSet};
 use anstyle::AnsiColor;
 
 pub use overview::{findings, overview};
+pub use rollout::{rollout, rollout_header, rollouts};
 
 use super::summary::Overview;
 use super::{clip, content_lines, hunks, printable, printable_lines, substance_lines, wording};
@@ -216,6 +218,9 @@ pub fn header(header: &PlanHeader, style: Style) -> String {
     }
     for need in &header.needs {
         row("Needs", plain, &need.message);
+    }
+    for (label, remark) in wording::timing(header) {
+        row(label, YELLOW, &remark);
     }
     if !header.digest.is_empty() {
         row("Digest", plain, &header.digest);

@@ -15,14 +15,18 @@ const MOST_SHARED: usize = 5;
 const MOST_ENTRIES: usize = 60;
 const MOST_STEPS: usize = 15;
 
+pub(super) fn severity_label(severity: Severity, style: Style) -> String {
+    match severity {
+        Severity::Breaking => style.paint(RED.bold(), "Breaking:"),
+        Severity::Caution => style.paint(YELLOW, "Caution:"),
+    }
+}
+
 /// Every finding, the breaking ones first.
 pub fn findings(objects: &[PlanObject], style: Style) -> String {
     let mut text = String::new();
     for (index, finding) in summary::findings(objects) {
-        let label = match finding.severity {
-            Severity::Breaking => style.paint(RED.bold(), "Breaking:"),
-            Severity::Caution => style.paint(YELLOW, "Caution:"),
-        };
+        let label = severity_label(finding.severity, style);
         let asides: Vec<_> =
             [finding.check.clone()].into_iter().chain(objects.get(index).and_then(wording::place)).collect();
         let asides = style.paint(DIM, &format!("({})", printable(&asides.join(", "))));
@@ -69,7 +73,7 @@ fn shared(line: &Line, objects: &[PlanObject], style: Style) -> String {
     format!("{}  {}", row(&line.text), style.paint(DIM, &row(&format!("({})", wording::bearers(line, objects)))))
 }
 
-fn section(title: &str, rows: Vec<String>, most: usize, style: Style) -> String {
+pub(super) fn section(title: &str, rows: Vec<String>, most: usize, style: Style) -> String {
     if rows.is_empty() {
         return String::new();
     }

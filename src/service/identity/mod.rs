@@ -40,7 +40,7 @@ impl State {
     }
 }
 
-fn link(public_url: &Url, path: &str) -> String {
+pub(super) fn link(public_url: &Url, path: &str) -> String {
     format!("{}{path}", public_url.as_str().trim_end_matches('/'))
 }
 

@@ -5,6 +5,14 @@ use crate::auth::{Actor, ActorKind, Grant};
 use crate::service::{Service, ServiceError};
 
 impl Service {
+    /// The same as `current_rights`, but someone who has lost them all is one with no role.
+    pub(in crate::service) async fn rights_today(&self, stored: &Actor) -> Result<Actor, ServiceError> {
+        match self.current_rights(stored).await {
+            Err(ServiceError::Unauthenticated(_)) => Ok(Actor { grants: Vec::new(), ..stored.clone() }),
+            rights => rights,
+        }
+    }
+
     /// A stored author with the rights and groups that they still have, for work that the service does in their name.
     pub(in crate::service) async fn current_rights(&self, stored: &Actor) -> Result<Actor, ServiceError> {
         let current = match stored.kind {

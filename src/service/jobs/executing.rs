@@ -4,7 +4,8 @@ use super::JobLease;
 use crate::auth::Actor;
 use crate::executor::{self, Run, Verdict};
 use crate::metrics;
-use crate::plan::{Execution, ExecutionState, OutcomeResult, PlanEvent, Time};
+use crate::plan::{Execution, ExecutionState, Failure, Hold, OutcomeResult, PlanEvent, Time};
+use crate::service::holds::refusal;
 use crate::service::notify::Occasion;
 use crate::service::{Service, ServiceError};
 use crate::store::{AuditAction, Job, Part, PlanRecord, Tx};
@@ -12,7 +13,13 @@ use crate::store::{AuditAction, Job, Part, PlanRecord, Tx};
 impl Service {
     pub(super) async fn run_execution(&self, job: &Job, lease: &JobLease) -> Result<(), ServiceError> {
         let (plan_id, id) = (&job.plan_id, &job.lease.job_id);
-        let record = self.start_execution(job).await?;
+        let (record, freeze) = self.start_execution(job).await?;
+        if let Some(freeze) = freeze {
+            let refusal = refusal("the plan", &freeze);
+            return self
+                .end_execution(job, Verdict::Failed(Some(Failure::new(refusal.reason(), refusal.to_string()))))
+                .await;
+        }
         let earlier = self.entries_of_plan(plan_id, Some(id)).await?;
         let (objects, steps, past) =
             tokio::try_join!(self.part(plan_id, Part::Objects), self.part(plan_id, Part::Steps), self.entries(id))?;
@@ -23,11 +30,16 @@ impl Service {
         self.end_execution(job, verdict.map_err(|halt| ServiceError::Unavailable(halt.to_string()))?).await
     }
 
-    async fn start_execution(&self, job: &Job) -> Result<PlanRecord, ServiceError> {
+    /// Gives the plan, and a freeze that has begun while the execution was queued. One that has started goes on.
+    async fn start_execution(&self, job: &Job) -> Result<(PlanRecord, Option<Hold>), ServiceError> {
         let mut tx = self.store.begin().await?;
         let (record, mut execution) = lock(&mut tx, job).await?;
         match execution.state {
             ExecutionState::Queued => {
+                let freeze = self.freeze_in_force(&record, tx.now().await?).filter(|_| execution.emergency.is_none());
+                if freeze.is_some() {
+                    return Ok((record, freeze));
+                }
                 execution.state = ExecutionState::Running;
                 execution.started_at = Some(Time::now());
                 tx.save_execution(&execution).await?;
@@ -38,7 +50,7 @@ impl Service {
             _ => return Err(ServiceError::Unavailable("another worker has ended the execution".to_owned())),
         }
         self.publish(tx, &job.plan_id).await?;
-        Ok(record)
+        Ok((record, None))
     }
 
     pub(super) async fn end_execution(&self, job: &Job, verdict: Verdict) -> Result<(), ServiceError> {

@@ -10,7 +10,7 @@ use axum::response::Redirect;
 
 use super::page::{Layout, Rendered, render};
 use super::params::Params;
-use super::phrases::{Count, Headline, Text};
+use super::phrases::{Count, Text, Titled};
 use crate::auth::{Actor, Role};
 use crate::http::guard::Session;
 use crate::http::upload::Upload;
@@ -128,7 +128,8 @@ async fn submit(service: &Service, actor: &Actor, form: PlanForm) -> Result<Redi
     if inputs.is_empty() && !options.allow_empty {
         return Err(ServiceError::Invalid("paste some manifests, or choose files".to_owned()));
     }
-    let plan = service.create_plan(actor, &key, Submission { options, inputs, background: true }).await?;
+    let plan =
+        service.create_plan(actor, &key, Submission { options, inputs, background: true, for_rollout: false }).await?;
     Ok(Redirect::to(&format!("/plans/{}", plan.header.id)))
 }
 

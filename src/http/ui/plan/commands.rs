@@ -4,18 +4,14 @@ use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::buttons::Command;
-use super::{Feedback, page};
+use super::page;
 use crate::auth::Actor;
 use crate::http::guard::Session;
 use crate::http::problem::describe;
+use crate::http::ui::buttons::{Command, Feedback};
 use crate::http::ui::params::{FormFields, Params};
 use crate::plan::Decision;
 use crate::service::{Service, ServiceError};
-
-fn command(word: &str) -> Result<Command, ServiceError> {
-    word.parse().map_err(|_| ServiceError::NotFound("a plan has no such page or action".to_owned()))
-}
 
 /// A refusal shows the plan as it stands, with the reason. A comment that was not recorded is shown again.
 pub async fn post(
@@ -25,7 +21,7 @@ pub async fn post(
     headers: HeaderMap,
     FormFields(form): FormFields,
 ) -> Result<Response, ServiceError> {
-    let command = command(&word)?;
+    let command = Command::named(&word)?;
     let (status, id, problem) = match run(&service, &actor, &id, command, &form).await {
         Ok(next) if command.takes_comment() || !form.has("comment") => {
             return Ok(Redirect::to(&format!("/plans/{next}")).into_response());
@@ -47,7 +43,7 @@ pub async fn get(
     Session(actor): Session,
     Path((id, word)): Path<(String, String)>,
 ) -> Result<Redirect, ServiceError> {
-    command(&word)?;
+    Command::named(&word)?;
     Ok(Redirect::to(&format!("/plans/{}", service.plan_header(&actor, &id).await?.id)))
 }
 
@@ -66,7 +62,9 @@ async fn run(
     match command {
         Command::Approve => drop(decide(Decision::Approved).await?),
         Command::Reject => drop(decide(Decision::Rejected).await?),
-        Command::Execute => drop(service.execute(actor, &key, id).await?),
+        Command::Execute | Command::Schedule | Command::Override => {
+            service.execute(actor, &key, id, command.execution(form)?).await?;
+        }
         Command::Cancel => drop(service.cancel(actor, &key, id).await?),
         Command::Replan => return replan(Vec::new()).await,
         Command::TakeOver => return replan(vec![("forceConflicts".to_owned(), "true".to_owned())]).await,

@@ -20,21 +20,24 @@ use axum::http::HeaderMap;
 use axum::response::Response;
 
 use super::badges::HasBadge;
+use super::buttons::{Buttons, Command, Feedback, VERBS};
 use super::diff::{DiffRange, Piece, Row, View, Window};
 use super::page::{Layout, Rendered, render};
 use super::params::Params;
-use super::phrases::{Count, Headline, Moment, Text};
+use super::phrases::{Count, Headline, Moment, Text, Titled};
 use crate::auth::{Actor, Role};
 use crate::diff::Op;
 use crate::http::guard::Session;
-use crate::plan::{Action, Decision, Execution, Plan, PlanHeader, PlanObject, PlanState, StaleObject, Time, Trigger};
+use crate::plan::{
+    Action, Decision, Execution, HoldReason, Plan, PlanHeader, PlanObject, PlanState, StaleObject, Time, Trigger,
+};
 use crate::render::summary::Overview;
 use crate::render::wording;
 use crate::service::{Service, ServiceError, blocking};
 use crate::wire::{AuditEntry, AuditFilter};
-use buttons::Buttons;
 use contested::{ContestedFields, MovedField};
-use flags::{Flag, PlanDetails};
+pub(super) use flags::Flag;
+use flags::PlanDetails;
 use highlights::Highlights;
 use listing::Listing;
 use outcomes::Outcomes;
@@ -68,15 +71,6 @@ struct PlanPage<'a> {
     tab: Tab<'a>,
 }
 
-/// What became of the reader's last request.
-#[derive(Default)]
-struct Feedback {
-    /// Why it was refused.
-    problem: Option<String>,
-    /// What was typed and has not been recorded.
-    comment: String,
-}
-
 struct StaleCard<'a> {
     object: &'a StaleObject,
     moved: Vec<MovedField>,
@@ -94,6 +88,10 @@ enum Tab<'a> {
 impl PlanPage<'_> {
     fn is_running(&self) -> bool {
         matches!(self.plan.state, PlanState::Planning | PlanState::Executing)
+    }
+
+    fn ended_execution(&self) -> Option<&Execution> {
+        self.executions.first().filter(|execution| execution.state.has_ended())
     }
 
     fn object(&self, index: &usize) -> Option<&PlanObject> {
@@ -145,7 +143,7 @@ async fn page(
     let (view, params) = View::chosen(params, headers)?;
     let plans = service.read_with_earlier(&actor, id).await?;
     let executions = service.executions(&actor, id).await?;
-    let obstacles = service.obstacles(&actor, id, buttons::VERBS).await?;
+    let obstacles = service.obstacles(&actor, id, VERBS).await?;
     let obstacle_to_editing = service.obstacle_to_editing(&actor, id).await?;
     let related = Related::of(service, &actor, &plans.0.header).await?;
     let mut timeline = None;
@@ -186,7 +184,7 @@ async fn page(
             revision: revision.as_ref(),
             stale: stale.collect(),
             contested: &contested,
-            buttons: Buttons::new(plan, &contested, &obstacles),
+            buttons: buttons::of(plan, &contested, &obstacles),
             obstacle_to_editing,
             feedback,
             tab,

@@ -14,7 +14,7 @@ use crate::http::ui::badges::HasBadge;
 use crate::http::ui::diff::{DiffRange, Piece, Row, View};
 use crate::http::ui::page::{Layout, Rendered, render};
 use crate::http::ui::params::Params;
-use crate::http::ui::phrases::{Count, Headline, Text};
+use crate::http::ui::phrases::{Count, Text, Titled};
 use crate::manifest::to_yaml;
 use crate::plan::PlanHeader;
 use crate::render::printable_lines;
