@@ -11,6 +11,10 @@ inputs:
   command:
     description: plan, wait (for a decision), comment (refresh the comment and status) or execute (after the merge)
     default: plan
+  rollout:
+    description: A kubeplan.yaml, to roll its apps out in stages. It takes the place of the inputs for manifests and targets
+  since:
+    description: With rollout, only the apps that have changed since this commit. auto is where the pull request or push starts
   files:
     description: Files and folders of manifests, one a line. Folders are read recursively
   kustomize:
@@ -55,7 +59,7 @@ inputs:
 
 outputs:
   id:
-    description: The plan's id
+    description: The id of the plan or rollout
     value: ${{ steps.run.outputs.id }}
   state:
     description: The plan's state, such as pending, empty, invalid or succeeded
@@ -92,6 +96,8 @@ runs:
         GITHUB_TOKEN: ${{ inputs.github-token }}
         INPUT_TOKEN: ${{ inputs.token }}
         INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_ROLLOUT: ${{ inputs.rollout }}
+        INPUT_SINCE: ${{ inputs.since }}
         INPUT_FILES: ${{ inputs.files }}
         INPUT_KUSTOMIZE: ${{ inputs.kustomize }}
         INPUT_CHART: ${{ inputs.chart }}

@@ -50,7 +50,31 @@ add_manifests() {
   [ "${INPUT_CREATE_NAMESPACE:-false}" != true ] || arguments+=(--create-namespace)
 }
 
-run_kubeplan() {
+for_rollout() {
+  local input
+  for input in FILES KUSTOMIZE CHART VALUES VALUE CLUSTER NAMESPACE SET; do
+    input=INPUT_$input
+    [ -z "${!input:-}" ] || fail "with rollout, manifests and targets go in its file, and not in the inputs"
+  done
+  [ "${INPUT_PRUNE:-false}" = false ] || fail "with rollout, prune goes in an app's options"
+  arguments=(rollout "$INPUT_COMMAND" "--file=$INPUT_ROLLOUT")
+  case $INPUT_COMMAND in
+  plan)
+    arguments+=(--comment)
+    add --pull-request= "${INPUT_PULL_REQUEST:-}"
+    add --since= "${INPUT_SINCE:-}"
+    ;;
+  execute)
+    arguments+=("--pull-request=${INPUT_PULL_REQUEST:-auto}" --wait --replan)
+    add --since= "${INPUT_SINCE:-}"
+    ;;
+  wait) arguments+=("--pull-request=${INPUT_PULL_REQUEST:-auto}" --comment) ;;
+  comment) arguments+=("--pull-request=${INPUT_PULL_REQUEST:-auto}") ;;
+  *) fail "command must be plan, wait, comment or execute" ;;
+  esac
+}
+
+for_plan() {
   arguments=("$INPUT_COMMAND")
   case $INPUT_COMMAND in
   plan)
@@ -70,6 +94,10 @@ run_kubeplan() {
   add --cluster= "${INPUT_CLUSTER:-}"
   add --namespace= "${INPUT_NAMESPACE:-}"
   add --set= "${INPUT_SET:-${INPUT_RELEASE:-}}"
+}
+
+run_kubeplan() {
+  if [ -n "${INPUT_ROLLOUT:-}" ]; then for_rollout; else for_plan; fi
   add "" "${INPUT_ARGS:-}"
   [ -z "${INPUT_TOKEN:-}" ] || export KUBEPLAN_TOKEN=$INPUT_TOKEN
   exec kubeplan "${arguments[@]}"

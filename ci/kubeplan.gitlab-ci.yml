@@ -6,6 +6,8 @@
 #                           Folders are read recursively. For a chart the jobs' image needs helm
 #   KUBEPLAN_TARGET         optional, such as "--cluster production --namespace shop --set shop"
 #   KUBEPLAN_OPTIONS        optional, for plan, such as "--prune"
+#   KUBEPLAN_ROLLOUT        a kubeplan.yaml, in place of the three above, to roll its apps out in stages
+#   KUBEPLAN_SINCE          optional, for a rollout: "auto" plans only the apps that have changed. The jobs' image needs git
 #   KUBEPLAN_WAIT           optional, how long .kubeplan-wait waits for a decision (30m)
 #   KUBEPLAN_DOWNLOAD_URL   a release's .tar.gz, unless the job's image has kubeplan on its PATH
 #   KUBEPLAN_SHA256         optional, the checksum of that download
@@ -25,7 +27,7 @@
   fi
 
 .kubeplan:
-  image: buildpack-deps:bookworm-curl
+  image: buildpack-deps:bookworm-scm
   id_tokens:
     KUBEPLAN_TOKEN:
       aud: $KUBEPLAN_URL
@@ -38,7 +40,12 @@
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   script:
     - *install
-    - kubeplan plan --comment --recursive $KUBEPLAN_MANIFESTS ${KUBEPLAN_TARGET:-} ${KUBEPLAN_OPTIONS:-}
+    - |
+      if [ -n "${KUBEPLAN_ROLLOUT:-}" ]; then
+        kubeplan rollout plan --comment -f "$KUBEPLAN_ROLLOUT" ${KUBEPLAN_SINCE:+--since "$KUBEPLAN_SINCE"}
+      else
+        kubeplan plan --comment --recursive $KUBEPLAN_MANIFESTS ${KUBEPLAN_TARGET:-} ${KUBEPLAN_OPTIONS:-}
+      fi
 
 # The plan's commit status keeps the pipeline running until this job has seen a decision. After a timeout, retry it.
 .kubeplan-wait:
@@ -49,7 +56,12 @@
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   script:
     - *install
-    - kubeplan wait --comment --pull-request auto --timeout "${KUBEPLAN_WAIT:-30m}" ${KUBEPLAN_TARGET:-}
+    - |
+      if [ -n "${KUBEPLAN_ROLLOUT:-}" ]; then
+        kubeplan rollout wait --comment --pull-request auto --timeout "${KUBEPLAN_WAIT:-30m}" -f "$KUBEPLAN_ROLLOUT"
+      else
+        kubeplan wait --comment --pull-request auto --timeout "${KUBEPLAN_WAIT:-30m}" ${KUBEPLAN_TARGET:-}
+      fi
 
 .kubeplan-execute:
   extends: .kubeplan
@@ -59,4 +71,9 @@
     - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   script:
     - *install
-    - kubeplan execute --pull-request auto --wait --replan --recursive $KUBEPLAN_MANIFESTS ${KUBEPLAN_TARGET:-}
+    - |
+      if [ -n "${KUBEPLAN_ROLLOUT:-}" ]; then
+        kubeplan rollout execute --pull-request auto --wait --replan -f "$KUBEPLAN_ROLLOUT" ${KUBEPLAN_SINCE:+--since "$KUBEPLAN_SINCE"}
+      else
+        kubeplan execute --pull-request auto --wait --replan --recursive $KUBEPLAN_MANIFESTS ${KUBEPLAN_TARGET:-}
+      fi

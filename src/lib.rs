@@ -24,6 +24,7 @@ mod predict;
 mod render;
 mod server;
 mod service;
+mod settings;
 mod store;
 mod wire;
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use super::commands::{comment, diff, execute, history, list, login, plan, render, review, sets, token, wait};
+use super::commands::{comment, diff, execute, history, list, login, plan, render, review, rollout, sets, token, wait};
 use crate::server::{ServeArgs, StorageArgs};
 
 #[derive(Debug, Parser)]
@@ -16,6 +16,7 @@ Examples:
   kubeplan plan -f deploy/           make a plan that can be approved
   kubeplan approve PLAN              approve it, as someone else
   kubeplan execute PLAN              write exactly what was approved
+  kubeplan rollout plan              plan all apps of kubeplan.yaml, on all their clusters
 
 KUBEPLAN_URL and KUBEPLAN_TOKEN name the service and the caller; `kubeplan login` stores both.")]
 pub struct Cli {
@@ -61,6 +62,7 @@ Examples:
     #[command(after_help = "\
 Examples:
   kubeplan execute PLAN
+  kubeplan execute PLAN --not-before 2030-01-07T06:00:00Z
   kubeplan execute --pull-request 42 -f deploy/ --wait
   kubeplan execute --pull-request auto -k overlays/production --set shop --replan
 
@@ -101,6 +103,14 @@ Examples:
   kubeplan comment PLAN
   GITHUB_TOKEN=... kubeplan comment PLAN --forge github --forge-url https://api.github.com")]
     Comment(comment::CommentArgs),
+    /// Plan, approve and execute one change on many clusters, in stages
+    #[command(subcommand)]
+    #[command(after_help = "\
+Examples:
+  kubeplan rollout plan --comment     plans what kubeplan.yaml lists
+  kubeplan rollout approve ROLLOUT
+  kubeplan rollout execute ROLLOUT")]
+    Rollout(rollout::RolloutCommand),
     /// List the sets that have been executed, with their drift
     #[command(after_help = "Examples:\n  kubeplan sets\n  kubeplan list --set shop    the history of one set")]
     Sets(sets::SetsArgs),
@@ -162,7 +172,7 @@ Examples:
     #[command(after_help = "\
 Examples:
   kubeplan serve
-  kubeplan serve --listen 0.0.0.0:8080 --config kubeplan.yaml --database-url postgres://db/kubeplan")]
+  kubeplan serve --listen 0.0.0.0:8080 --config config.yaml --database-url postgres://db/kubeplan")]
     Serve(ServeArgs),
     /// Copy the SQLite database and the encryption key into a folder, also while the service runs
     #[command(after_help = "Example:\n  kubeplan backup --data-dir /var/lib/kubeplan backups/monday")]

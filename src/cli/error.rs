@@ -1,6 +1,7 @@
 //! Why a command failed. A message's first line names the cause, and any further lines say what to do next.
 
 use std::io;
+use std::path::PathBuf;
 
 use url::Url;
 
@@ -17,6 +18,8 @@ pub enum CliError {
     /// The command cannot do what it was asked to.
     #[error("{cause}\n{advice}")]
     Refused { cause: String, advice: String },
+    #[error("{}:{line}: {message}", file.display())]
+    Mistake { file: PathBuf, line: usize, message: String },
     #[error("cannot {task}: {source}")]
     Io { task: String, source: io::Error },
     #[error("cannot reach {url}: {cause}\n{}", advice_on_connecting(cause))]
@@ -46,6 +49,23 @@ impl CliError {
         Self::Refused { cause: cause.into(), advice: advice.into() }
     }
 
+    /// The service's word for why it refused.
+    pub fn reason(&self) -> Option<&str> {
+        match self {
+            Self::Problem(problem) => Some(&problem.reason),
+            _ => None,
+        }
+    }
+
+    /// Whether it is trouble with the service or the caller's rights, which any other request would have too.
+    pub fn concerns_the_service(&self) -> bool {
+        match self {
+            Self::Unreachable { .. } | Self::Foreign { .. } => true,
+            Self::Problem(problem) => matches!(problem.status, 401 | 403 | 429 | 500),
+            _ => false,
+        }
+    }
+
     /// For `map_err`. `task` completes "cannot …".
     pub fn io(task: impl Into<String>) -> impl FnOnce(io::Error) -> Self {
         |source| Self::Io { task: task.into(), source }
@@ -65,6 +85,7 @@ fn advice(problem: &Problem) -> &'static str {
             "\nAn admin makes a reviewer with `kubeplan token create NAME --role approver`."
         }
         403 => "\n`kubeplan whoami` shows who you are signed in as, and your roles.",
+        409 if problem.reason == "Frozen" => "\nWith --not-before now, it starts by itself when the freeze has ended.",
         500 => "\nThe service's log has the cause.",
         _ => "",
     }

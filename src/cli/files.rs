@@ -72,6 +72,11 @@ impl Manifests {
 }
 
 impl Files {
+    /// As flags would name them, with folders read recursively.
+    pub fn new(paths: Vec<PathBuf>, kustomize: Vec<PathBuf>, chart: ChartArgs) -> Self {
+        Self { paths, recursive: true, kustomize, chart }
+    }
+
     pub fn are_given(&self) -> bool {
         !self.paths.is_empty() || !self.kustomize.is_empty() || self.chart.is_given()
     }

@@ -8,6 +8,7 @@ mod error;
 mod files;
 mod options;
 mod output;
+mod project;
 mod report;
 mod selector;
 mod view;
@@ -18,7 +19,7 @@ use clap::{CommandFactory, Parser};
 
 use crate::server;
 use args::{Cli, Command};
-use commands::{comment, diff, execute, history, list, login, plan, render, review, sets, token, wait};
+use commands::{comment, diff, execute, history, list, login, plan, render, review, rollout, sets, token, wait};
 use error::CliError;
 
 /// How a command ended. The numbers are those of `terraform plan`, except where `kubectl diff` has its own.
@@ -29,7 +30,7 @@ impl Exit {
     const SUCCESS: Self = Self(0);
     const FAILURE: Self = Self(1);
     const CHANGES: Self = Self(2);
-    const TIMED_OUT: Self = Self(3);
+    const UNFINISHED: Self = Self(3);
     const DIFF_CHANGES: Self = Self(1);
     const DIFF_FAILURE: Self = Self(2);
 
@@ -74,6 +75,7 @@ async fn dispatch(command: Command) -> Result<Exit, CliError> {
         Command::Revert(args) => plan::revert(args).await,
         Command::Destroy(args) => plan::destroy(args).await,
         Command::Comment(args) => comment::comment(args).await,
+        Command::Rollout(command) => rollout::run(command).await,
         Command::Sets(args) => sets::sets(args).await,
         Command::Drift(args) => sets::drift(args).await,
         Command::History(args) => history::history(args).await,

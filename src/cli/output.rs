@@ -110,6 +110,18 @@ fn remark(label: &str, color: AnsiColor, message: &str) {
     let _ = writeln!(anstream::stderr(), "{look}{label}{look:#}{lines}");
 }
 
+/// Whether there is someone to answer a question.
+pub fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+pub fn confirm(question: &str) -> Result<bool, CliError> {
+    let mut answer = String::new();
+    let asked = write!(io::stderr(), "{question} [y/N] ").and_then(|()| io::stdin().read_line(&mut answer));
+    asked.map_err(CliError::io("ask for confirmation"))?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
 /// Prints GitHub's workflow commands, which the runner reads from either stream.
 pub fn workflow_commands(commands: &str) {
     if actions::is_running() {
@@ -127,6 +139,11 @@ impl Progress {
             bar.enable_steady_tick(Duration::from_millis(120));
         }
         Self(bar)
+    }
+
+    /// For one of many tasks, which share a bar of their own.
+    pub fn hidden() -> Self {
+        Self(ProgressBar::hidden())
     }
 
     pub fn set(&self, activity: &'static str, done: usize, total: usize) {

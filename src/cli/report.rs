@@ -1,8 +1,10 @@
-//! Shows a plan where its pull request is: the comment, the commit status, and GitHub's job summary.
+//! Shows a plan or a rollout where its pull request is: the comment, the commit status, and GitHub's job summary.
 
 use super::api::{Api, web_address};
 use super::{CliError, output};
-use crate::forge::{self, Forge, ForgeKind, Job, Phase, Posted, actions};
+use crate::forge::actions::{self, Outputs};
+use crate::forge::{self, Forge, ForgeKind, Job, Phase, Posted};
+use crate::plan::rollout::Rollout;
 use crate::plan::{Execution, Plan, PlanHeader};
 use crate::wire::PlanFilter;
 
@@ -91,16 +93,55 @@ impl Reporter {
         execution: Option<&Execution>,
         refusal: Option<&str>,
     ) -> Result<(), CliError> {
+        if let Some(rollout) = plan.header.rollout.as_ref().filter(|_| self.comments) {
+            return self.comment_on_rollout(api, &api.rollout(&rollout.id).await?, None).await;
+        }
+        self.if_due(plan.header.reported_by_service, refusal, self.write(api, plan, execution, refusal)).await
+    }
+
+    /// The last word on a rollout in this job.
+    pub async fn report_rollout(&self, api: &Api, rollout: &Rollout, refusal: Option<&str>) -> Result<(), CliError> {
+        if actions::is_running() {
+            let Rollout { id, state, digest, url, .. } = rollout;
+            let summary = rollout.summary();
+            let errors = summary.error + rollout.unplanned().count();
+            let outputs = Outputs { id, state: *state, digest, url, changes: summary.writes(), errors };
+            let markdown = api.rollout_as(id, "markdown").await?;
+            let if_it_fits = |room| Some(markdown).filter(|markdown| markdown.len() <= room).unwrap_or_default();
+            actions::record_step(&outputs, if_it_fits).map_err(CliError::io("write the job's summary and outputs"))?;
+        }
+        self.comment_on_rollout(api, rollout, refusal).await
+    }
+
+    pub async fn comment_on_rollout(
+        &self,
+        api: &Api,
+        rollout: &Rollout,
+        refusal: Option<&str>,
+    ) -> Result<(), CliError> {
+        self.if_due(rollout.reported_by_service, refusal, self.write_rollout(api, rollout, refusal)).await
+    }
+
+    pub fn is_in_merge_queue(&self) -> bool {
+        self.job.as_ref().is_some_and(|job| job.phase == Phase::Queued)
+    }
+
+    /// Writes to the forge, if that is asked for and is not the service's job.
+    async fn if_due(
+        &self,
+        by_service: bool,
+        refusal: Option<&str>,
+        write: impl Future<Output = Result<(), CliError>>,
+    ) -> Result<(), CliError> {
         if !self.comments {
             return Ok(());
         }
         // A refusal and a merge queue's commit are known only here.
-        let is_queued = self.job.as_ref().is_some_and(|job| job.phase == Phase::Queued);
-        if plan.header.reported_by_service && refusal.is_none() && !is_queued {
+        if by_service && refusal.is_none() && !self.is_in_merge_queue() {
             output::note("The service keeps the comment and the commit status up to date.");
             return Ok(());
         }
-        match self.write(api, plan, execution, refusal).await {
+        match write.await {
             Err(CliError::Forge(error)) if error.is_denial() && self.job.as_ref().is_some_and(|job| job.untrusted) => {
                 let instead = if actions::is_running() { "job summary" } else { "job's log" };
                 output::warn(&format!("a job for a fork may not comment, so the plan is only in the {instead}"));
@@ -119,18 +160,10 @@ impl Reporter {
     ) -> Result<(), CliError> {
         let header = &plan.header;
         let job = self.job.as_ref();
-        let repository = header.repository.as_ref().or_else(|| job?.repository.as_ref());
-        let forge = self.forge(repository.ok_or_else(|| {
-            CliError::refused("the plan names no repository", "Plan with --repository, --pull-request and --commit.")
-        })?)?;
+        let forge = self.forge_of("plan", header.repository.as_ref())?;
         match header.pull_request.as_ref().or_else(|| job?.pull_request.as_ref()) {
             Some(_) if header.reported_by_service && refusal.is_none() => {}
-            Some(number) => output::note(&match forge.comment(number, plan, execution, refusal).await? {
-                Posted::Created => format!("Commented on pull request {number}."),
-                Posted::Updated => format!("Updated the comment on pull request {number}."),
-                Posted::Unchanged => format!("The comment on pull request {number} is up to date."),
-                Posted::Outdated => format!("The comment on pull request {number} shows a later plan, and stays."),
-            }),
+            Some(number) => tell(forge.comment(number, plan, execution, refusal).await?, "plan", number),
             None => output::warn("there is no comment, because the plan names no pull request"),
         }
         if !forge.keep_statuses(header, job, refusal, || plans_beside(api, header)).await? {
@@ -138,6 +171,39 @@ impl Reporter {
         }
         Ok(())
     }
+
+    async fn write_rollout(&self, api: &Api, rollout: &Rollout, refusal: Option<&str>) -> Result<(), CliError> {
+        let job = self.job.as_ref();
+        let forge = self.forge_of("rollout", rollout.repository.as_ref())?;
+        match rollout.pull_request.as_ref().or_else(|| job?.pull_request.as_ref()) {
+            Some(_) if rollout.reported_by_service && refusal.is_none() => {}
+            Some(number) => {
+                let markdown = api.rollout_as(&rollout.id, "markdown").await?;
+                tell(forge.comment_on_rollout(number, rollout, &markdown, refusal).await?, "rollout", number);
+            }
+            None => output::warn("there is no comment, because the rollout names no pull request"),
+        }
+        if !forge.set_rollout_status(rollout, job, refusal).await? {
+            output::warn("there is no commit status, because the rollout names no commit");
+        }
+        Ok(())
+    }
+
+    /// For the repository that a plan or a rollout names, or else the job's.
+    fn forge_of(&self, noun: &str, repository: Option<&String>) -> Result<Forge, CliError> {
+        let advice = "Plan with --repository, --pull-request and --commit.";
+        let repository = repository.or_else(|| self.job.as_ref()?.repository.as_ref());
+        self.forge(repository.ok_or_else(|| CliError::refused(format!("the {noun} names no repository"), advice))?)
+    }
+}
+
+fn tell(posted: Posted, noun: &str, number: &str) {
+    output::note(&match posted {
+        Posted::Created => format!("Commented on pull request {number}."),
+        Posted::Updated => format!("Updated the comment on pull request {number}."),
+        Posted::Unchanged => format!("The comment on pull request {number} is up to date."),
+        Posted::Outdated => format!("The comment on pull request {number} shows a later {noun}, and stays."),
+    });
 }
 
 /// All plans of this one's pull request, if it has one.

@@ -19,6 +19,7 @@ use crate::forge::ForgeSettings;
 use crate::keyring::tls::ExtraRoots;
 use crate::notify::Receiver;
 use crate::plan::policy::Policy;
+use crate::settings;
 
 /// The name of the only cluster when the file lists none.
 pub const DEFAULT_CLUSTER: &str = "default";
@@ -200,11 +201,11 @@ impl Config {
 
     fn parse(text: &str, path: &Path) -> Result<Self, ConfigError> {
         let mistake = |(line, message)| ConfigError::Mistake { path: path.into(), line, message };
-        let mut config = read::config(text).map_err(mistake)?.completed(path.parent().unwrap_or(path));
-        check::all(&config).map_err(|found| mistake((read::line_of(text, &found.place), found.to_string())))?;
+        let mut config = settings::read::<Self>(text).map_err(mistake)?.completed(path.parent().unwrap_or(path));
+        check::all(&config).map_err(|found| mistake((settings::line_of(text, &found.place), found.to_string())))?;
         if let Some(file) = &config.extra_ca_file {
             let roots = read::extra_roots(file);
-            config.extra_roots = roots.map_err(|message| mistake((read::line_of(text, "extraCaFile"), message)))?;
+            config.extra_roots = roots.map_err(|message| mistake((settings::line_of(text, "extraCaFile"), message)))?;
         }
         Ok(config)
     }

@@ -20,6 +20,8 @@ pub struct Job {
     pub commit: Option<String>,
     /// The tip of the pull request's branch. Without a pull request, `commit`.
     pub head: Option<String>,
+    /// The commit that the pull request starts from. Without a pull request, the branch's tip before the push.
+    pub base: Option<String>,
     /// The id of the workflow run or the pipeline. A later push has a higher one.
     pub run: Option<u64>,
     /// The job is denied secrets and the right to write: it runs for a fork, or for Dependabot.
@@ -77,6 +79,9 @@ impl Job {
             commit: variable("GITHUB_SHA"),
             // Such a comment's job runs on the default branch, and its event does not name the pull request's head.
             head: text(&pull_request["head"]["sha"]).or(variable("GITHUB_SHA").filter(|_| commented.is_none())),
+            base: [&pull_request["base"]["sha"], &event["merge_group"]["base_sha"], &event["before"]]
+                .into_iter()
+                .find_map(text),
             run: variable("GITHUB_RUN_ID").and_then(|id| id.parse().ok()),
             untrusted: repository("head") != repository("base")
                 || variable("GITHUB_ACTOR").is_some_and(|actor| actor == "dependabot[bot]"),
@@ -95,6 +100,7 @@ impl Job {
             title: variable("CI_MERGE_REQUEST_TITLE"),
             commit: variable("CI_COMMIT_SHA"),
             head: variable("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA").or(variable("CI_COMMIT_SHA")),
+            base: variable("CI_MERGE_REQUEST_DIFF_BASE_SHA").or(variable("CI_COMMIT_BEFORE_SHA")),
             run: variable("CI_PIPELINE_ID").and_then(|id| id.parse().ok()),
             phase: Phase::Review,
         }

@@ -3,6 +3,7 @@
 pub mod credentials;
 mod events;
 mod plans;
+mod rollouts;
 
 use std::cell::Cell;
 use std::path::PathBuf;

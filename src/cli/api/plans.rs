@@ -24,19 +24,29 @@ fn attach(request: RequestBuilder, inputs: &[Input]) -> RequestBuilder {
     }
 }
 
+fn submit(request: RequestBuilder, inputs: &[Input], options: &PlanOptions) -> RequestBuilder {
+    let request = with_run(attach(request.query(&options.to_pairs()), inputs));
+    let is_large = inputs.iter().map(Input::plain_size).sum::<usize>() > LARGE;
+    if is_large { request.header("prefer", "respond-async") } else { request }
+}
+
+/// Tells an old commit's job that ends last from a new commit's.
+pub(super) fn with_run(request: RequestBuilder) -> RequestBuilder {
+    match Job::detect().and_then(|job| job.run) {
+        Some(run) => request.header("kubeplan-run", run),
+        None => request,
+    }
+}
+
 impl Api {
     pub async fn create_plan(&self, inputs: &[Input], options: &PlanOptions) -> Result<Plan, CliError> {
-        let is_large = inputs.iter().map(Input::plain_size).sum::<usize>() > LARGE;
-        let run = Job::detect().and_then(|job| job.run);
-        let request = |request: RequestBuilder| {
-            let mut request = attach(request.query(&options.to_pairs()), inputs);
-            // Tells an old commit's job that ends last from a new commit's.
-            if let Some(run) = run {
-                request = request.header("kubeplan-run", run);
-            }
-            if is_large { request.header("prefer", "respond-async") } else { request }
-        };
-        self.planned(&["plans"], request).await
+        self.planned(&["plans"], |request| submit(request, inputs, options)).await
+    }
+
+    /// Makes a plan that is to join a rollout.
+    pub async fn create_member(&self, inputs: &[Input], options: &PlanOptions) -> Result<Plan, CliError> {
+        let fill = |request| submit(request, inputs, options).query(&[("forRollout", true)]);
+        self.finished(self.call(Method::POST, &["plans"], fill).await?, &Progress::hidden()).await
     }
 
     /// Posts a request that makes a plan, and gives the plan once it is worked out.
@@ -46,7 +56,10 @@ impl Api {
         fill: impl Fn(RequestBuilder) -> RequestBuilder,
     ) -> Result<Plan, CliError> {
         let bar = Progress::start("Planning");
-        let plan: Plan = self.call(Method::POST, path, fill).await?;
+        self.finished(self.call(Method::POST, path, fill).await?, &bar).await
+    }
+
+    async fn finished(&self, plan: Plan, bar: &Progress) -> Result<Plan, CliError> {
         if plan.header.state != PlanState::Planning {
             return Ok(plan);
         }
@@ -59,16 +72,23 @@ impl Api {
         self.plan(&plan.header.id).await
     }
 
-    /// Those that were made of the pull request's manifests, which reverts and drift plans are not.
+    /// Those that were made of the pull request's manifests, which reverts and drift plans are not. A rollout
+    /// speaks for its own plans.
     pub async fn plans_of_pull_request(&self, filter: &PlanFilter) -> Result<Vec<PlanHeader>, CliError> {
         let mut plans: Vec<PlanHeader> = self.list(&["plans"], filter, usize::MAX).await?.items;
         plans.retain(|plan| matches!(plan.trigger, Trigger::Request | Trigger::Replan));
+        plans.retain(|plan| !plan.for_rollout && plan.rollout.is_none());
         Ok(plans)
+    }
+
+    /// Those that the caller may use.
+    pub async fn clusters(&self) -> Result<Vec<ClusterInfo>, CliError> {
+        Ok(self.get::<Page<ClusterInfo>>(&["clusters"]).await?.items)
     }
 
     /// The cluster of this name, or the default one.
     pub async fn cluster(&self, name: Option<&str>) -> Result<ClusterInfo, CliError> {
-        let clusters = self.get::<Page<ClusterInfo>>(&["clusters"]).await?.items;
+        let clusters = self.clusters().await?;
         let found = clusters.iter().find(|cluster| name.map_or(cluster.default, |name| name == cluster.name));
         found.cloned().ok_or_else(|| {
             let cause = match name {

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use tempfile::TempDir;
 
@@ -12,13 +13,14 @@ use super::ChartArgs;
 use crate::cli::{CliError, output};
 use crate::planner::Capabilities;
 
+#[derive(Clone)]
 pub struct Helm {
     /// A folder or an archive.
     chart: PathBuf,
     /// The values, and the user's own arguments.
     arguments: Vec<OsString>,
     /// Holds what can be had only once: a download, and values from a pipe.
-    _folder: TempDir,
+    _folder: Arc<TempDir>,
 }
 
 pub struct Printed {
@@ -58,7 +60,14 @@ impl Helm {
         } else {
             pull(chart, args, &folder.path().join("chart"))?
         };
-        Ok(Self { chart, arguments, _folder: folder })
+        Ok(Self { chart, arguments, _folder: folder.into() })
+    }
+
+    pub fn with_values(&self, files: &[PathBuf], pairs: &[String]) -> Self {
+        let mut helm = self.clone();
+        helm.arguments.extend(files.iter().map(|file| joined("--values=", file)));
+        helm.arguments.extend(pairs.iter().map(|pair| format!("--set={pair}").into()));
+        helm
     }
 
     pub fn name_and_version(&self) -> Result<(String, String), CliError> {

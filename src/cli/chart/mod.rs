@@ -4,6 +4,7 @@ mod generated;
 mod helm;
 mod rendered;
 
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use serde_json::json;
@@ -13,48 +14,49 @@ use crate::manifest::{self, Input};
 use crate::planner::Capabilities;
 use helm::Helm;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Clone, Default, clap::Args)]
 #[command(next_help_heading = "Helm chart")]
 pub struct ChartArgs {
     /// A chart to render with your helm: a folder, an archive, REPO/NAME, a URL or oci://HOST/PATH
     #[arg(long, value_name = "CHART")]
-    chart: Option<String>,
+    pub chart: Option<String>,
     /// The release's name, which is also the default of --set [default: the set, else the chart's name]
     #[arg(long, value_name = "NAME", requires = "chart")]
     pub release: Option<String>,
     /// A values file, or - for standard input. May be repeated
     #[arg(long, value_name = "FILE", requires = "chart")]
-    values: Vec<String>,
+    pub values: Vec<String>,
     /// One value, as Helm's --set takes it. May be repeated
     #[arg(long, value_name = "KEY=VALUE", requires = "chart")]
-    value: Vec<String>,
+    pub value: Vec<String>,
     /// As Helm's --set-string
     #[arg(long, alias = "set-string", value_name = "KEY=TEXT", requires = "chart")]
-    value_string: Vec<String>,
+    pub value_string: Vec<String>,
     /// As Helm's --set-json
     #[arg(long, alias = "set-json", value_name = "KEY=JSON", requires = "chart")]
-    value_json: Vec<String>,
+    pub value_json: Vec<String>,
     /// As Helm's --set-file
     #[arg(long, alias = "set-file", value_name = "KEY=FILE", requires = "chart")]
-    value_file: Vec<String>,
+    pub value_file: Vec<String>,
     /// The address of the repository that has the chart
     #[arg(long, visible_alias = "repo", value_name = "URL", requires = "chart")]
-    chart_repo: Option<String>,
+    pub chart_repo: Option<String>,
     /// The version to take from a repository or registry [default: the latest]
     #[arg(long, visible_alias = "version", value_name = "VERSION", requires = "chart")]
-    chart_version: Option<String>,
+    pub chart_version: Option<String>,
     /// Reach the registry without TLS
     #[arg(long, requires = "chart")]
-    plain_http: bool,
+    pub plain_http: bool,
     /// Add the Namespace, if it is missing. It is never pruned
     #[arg(long, requires = "chart")]
-    create_namespace: bool,
+    pub create_namespace: bool,
     /// One more argument for `helm template`, such as --helm-arg=--skip-crds. May be repeated
     #[arg(long, value_name = "ARG", requires = "chart", allow_hyphen_values = true)]
-    helm_arg: Vec<String>,
+    pub helm_arg: Vec<String>,
 }
 
 /// A chart that is at hand, with its values.
+#[derive(Clone)]
 pub struct Chart {
     helm: Helm,
     pub release: String,
@@ -87,6 +89,11 @@ impl ChartArgs {
 }
 
 impl Chart {
+    /// The same chart, with further values files and `KEY=VALUE` pairs.
+    pub fn with_values(&self, files: &[PathBuf], pairs: &[String]) -> Self {
+        Self { helm: self.helm.with_values(files, pairs), ..self.clone() }
+    }
+
     pub fn render(&self, target: &Capabilities) -> Result<Vec<Input>, CliError> {
         let [first, second] = match self.render_twice(target) {
             Err(refusal) if target.installed && asks_for_password(&refusal) => {

@@ -1,8 +1,7 @@
 //! The verb that executes a plan.
 
-use reqwest::Method;
-
 use super::pull_request::{Found, PlanChoice, target};
+use super::timing::Timing;
 use super::wait::{Until, watch};
 use super::{hint_next_step, next_step};
 use crate::cli::api::{Api, Remote};
@@ -15,9 +14,10 @@ use crate::manifest::Input;
 use crate::plan::{Execution, PlanHeader, PlanOptions, PlanState};
 use crate::planner::Capabilities;
 use crate::render::{printable, text, wording};
-use crate::wire::Comparison;
+use crate::wire::{Comparison, NewExecution};
 
-const DIFFERS: &str = "Not executed: the merged manifests differ from the planned ones.";
+pub const FROZEN: &str = "Not executed: a freeze holds it.";
+pub const DIFFERS: &str = "Not executed: the merged manifests differ from the planned ones.";
 const UNAPPROVED: &str = "Not executed: the pull request was merged without an approved plan.";
 const REPLACED: &str = "Not executed: the earlier plan no longer held, so this one takes its place.";
 /// How many of the objects that differ are named.
@@ -39,6 +39,8 @@ pub struct ExecuteArgs {
     /// Keep the comment and the commit status up to date. In CI, --pull-request implies it
     #[arg(long)]
     comment: bool,
+    #[command(flatten)]
+    timing: Timing,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -71,14 +73,16 @@ pub async fn execute(mut args: ExecuteArgs) -> Result<Exit, CliError> {
     let found = args.choice.find(&api, &reporter).await?;
     let plan = &found.plan;
     let options = args.options.over(&inherited_options(&found, &reporter))?;
-    let mut run = Run { api, reporter, output: args.output, no_wait: args.no_wait, after_merge, replan: None };
+    let asked = args.timing.request();
+    let no_wait = args.no_wait || asked.not_before.is_some();
+    let mut run = Run { api, reporter, output: args.output, asked, no_wait, after_merge, replan: None };
 
     if args.files.are_given() {
         let manifests = args.files.open(chart, &options)?;
         let target = run.api.capabilities(manifests.release(), &options).await?;
         let inputs = manifests.inputs(&target)?;
         let comparison = run.api.compare(&plan.id, &inputs).await?;
-        let is_same = comparison.same || was_first_install(&run.api, plan, &manifests, target).await?;
+        let is_same = comparison.same || was_first_install(&run.api, &plan.id, plan.state, &manifests, target).await?;
         let options = PlanOptions { chart: manifests.label(), ..options };
         if args.replan {
             let is_own_target = !found.is_foreign || names_target(&run.api, &args.choice, plan).await?;
@@ -106,18 +110,19 @@ fn inherited_options(Found { plan, is_foreign }: &Found, reporter: &Reporter) ->
 
 /// Once a chart's first install has started, the chart renders as an upgrade. A job that runs again still means the
 /// plan that it started.
-async fn was_first_install(
+pub async fn was_first_install(
     api: &Api,
-    plan: &PlanHeader,
+    plan: &str,
+    state: PlanState,
     manifests: &Manifests,
     target: Capabilities,
 ) -> Result<bool, CliError> {
-    let has_started = matches!(plan.state, PlanState::Executing | PlanState::Succeeded | PlanState::Failed);
+    let has_started = matches!(state, PlanState::Executing | PlanState::Succeeded | PlanState::Failed);
     if !has_started || !target.installed {
         return Ok(false);
     }
     let inputs = manifests.inputs(&Capabilities { installed: false, ..target })?;
-    Ok(api.compare(&plan.id, &inputs).await?.same)
+    Ok(api.compare(plan, &inputs).await?.same)
 }
 
 /// Whether `kubeplan plan` with the same flags would plan for this plan's target.
@@ -140,6 +145,7 @@ struct Run {
     api: Api,
     reporter: Reporter,
     output: Output,
+    asked: NewExecution,
     no_wait: bool,
     after_merge: bool,
     replan: Option<Replan>,
@@ -158,15 +164,8 @@ impl Run {
         let id = &plan.id;
         match plan.state {
             // An empty plan is checked again: the cluster may have moved since.
-            PlanState::Approved | PlanState::Failed | PlanState::Empty => {
-                let execution: Execution = self.api.call(Method::POST, &["plans", id, "executions"], |it| it).await?;
-                if !self.no_wait {
-                    return self.follow(id).await;
-                }
-                self.output.either(&execution, &format!("The execution of plan {id} is {}.\n", execution.state))?;
-                self.report(id, None).await;
-                Ok(Exit::SUCCESS)
-            }
+            PlanState::Approved | PlanState::Failed | PlanState::Empty => self.request(id).await,
+            PlanState::Pending if self.asked.emergency.is_some() => self.request(id).await,
             // A job that runs again, or a policy that executes on approval, finds the work under way or done.
             PlanState::Executing | PlanState::Succeeded => {
                 let state = wording::state(plan.state).to_lowercase();
@@ -183,6 +182,24 @@ impl Run {
                 Err(CliError::refused(cause, next_step(plan).unwrap_or_default()))
             }
         }
+    }
+
+    async fn request(&mut self, id: &str) -> Result<Exit, CliError> {
+        let requested = self.api.post(&["plans", id, "executions"], &self.asked).await;
+        if let Err(error) = &requested
+            && self.after_merge
+            && error.reason() == Some("Frozen")
+        {
+            self.report(id, Some(FROZEN)).await;
+        }
+        let execution: Execution = requested?;
+        if !self.no_wait {
+            return self.follow(id).await;
+        }
+        let state = execution.not_before.map_or(execution.state.to_string(), |time| format!("scheduled for {time}"));
+        self.output.either(&execution, &format!("The execution of plan {id} is {state}.\n"))?;
+        self.report(id, None).await;
+        Ok(Exit::SUCCESS)
     }
 
     async fn follow(&mut self, id: &str) -> Result<Exit, CliError> {

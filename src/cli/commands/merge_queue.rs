@@ -8,7 +8,7 @@ use crate::cli::{CliError, Exit, output};
 use crate::manifest::Input;
 use crate::plan::{PlanOptions, PlanState};
 
-const DIFFERS: &str = "The queue's manifests differ from the planned ones. Update the branch.";
+pub const DIFFERS: &str = "The queue's manifests differ from the planned ones. Update the branch.";
 
 pub async fn check(api: &Api, reporter: &Reporter, inputs: &[Input], options: PlanOptions) -> Result<Exit, CliError> {
     let PlanOptions { pull_request, repository, cluster, namespace, set, .. } = options;

@@ -11,24 +11,29 @@ pub mod plan;
 mod pull_request;
 pub mod render;
 pub mod review;
+pub mod rollout;
 pub mod sets;
+mod timing;
 pub mod token;
 pub mod wait;
 
 use super::output;
 use crate::plan::{PlanHeader, PlanState};
 
-/// A plan's id, also from the address of its page.
+/// A plan's or a rollout's id, also from the address of its page.
 fn plan_id(text: &str) -> Result<String, &'static str> {
     let last = text.split(['?', '#']).next().unwrap_or_default().trim_end_matches('/').rsplit('/').next();
     let id =
         last.filter(|id| !id.is_empty() && id.chars().all(|each| each.is_ascii_alphanumeric() || "-_".contains(each)));
-    id.map(str::to_owned).ok_or("expected a plan's id, or the address of its page")
+    id.map(str::to_owned).ok_or("expected an id, or the address of its page")
 }
 
 /// What can be done with a plan in its state.
 fn next_step(header: &PlanHeader) -> Option<String> {
     let id = &header.id;
+    if let Some(rollout) = &header.rollout {
+        return Some(format!("It runs with its rollout: kubeplan rollout show {}", rollout.id));
+    }
     Some(match header.state {
         PlanState::Planning => format!("Wait for it: kubeplan wait {id}"),
         PlanState::Invalid => "Fix the errors and plan again, or skip those objects with --continue-on-error.".into(),

@@ -8,7 +8,7 @@ use crate::cli::output::{self, Output};
 use crate::cli::report::{ForgeArgs, Reporter};
 use crate::cli::view::View;
 use crate::cli::{CliError, Exit};
-use crate::forge::{Phase, actions};
+use crate::forge::{Job, actions};
 use crate::plan::{Plan, PlanState};
 use crate::render::{clip, printable};
 
@@ -82,29 +82,37 @@ struct Ending {
 pub async fn plan(PlanArgs { files, ending, mut options, forge, remote }: PlanArgs) -> Result<Exit, CliError> {
     let reporter = Reporter::new(forge, ending.comment)?;
     if let Some(job) = reporter.job.clone() {
+        options.default_to("title", title_of(&job));
         options.default_to("repository", job.repository);
         options.default_to("pullRequest", job.pull_request);
         options.default_to("commit", job.head);
-        options.default_to("title", job.title.map(|title| clip(&printable(&title), LONGEST_TITLE).into_owned()));
     }
     let (manifests, options) = files.open_with(options)?;
     let api = remote.connect()?;
     let inputs = manifests.inputs(&api.capabilities(manifests.release(), &options).await?)?;
-    if reporter.job.as_ref().is_some_and(|job| job.phase == Phase::Queued) {
+    if reporter.is_in_merge_queue() {
         return merge_queue::check(&api, &reporter, &inputs, options).await;
     }
     let plan = api.create_plan(&inputs, &options).await.inspect_err(annotate)?;
     ending.present(&api, &plan, &reporter).await
 }
 
+pub fn title_of(job: &Job) -> Option<String> {
+    job.title.as_ref().map(|title| clip(&printable(title), LONGEST_TITLE).into_owned())
+}
+
 /// Marks the line at which the input cannot be read.
-fn annotate(error: &CliError) {
-    if let CliError::Problem(problem) = error
-        && let Some(source) = &problem.source
-    {
-        let place = Some((source.file.as_str(), source.line));
-        output::workflow_commands(&actions::annotation("Unreadable manifest", place, &problem.detail));
-    }
+pub fn annotate(error: &CliError) {
+    let annotation = match error {
+        CliError::Mistake { file, line, message } => {
+            actions::annotation("Mistake", Some((&file.to_string_lossy(), *line)), message)
+        }
+        CliError::Problem(problem) if let Some(source) = &problem.source => {
+            actions::annotation("Unreadable manifest", Some((&source.file, source.line)), &problem.detail)
+        }
+        _ => return,
+    };
+    output::workflow_commands(&annotation);
 }
 
 pub async fn destroy(DestroyArgs { set, ending, mut options, forge, remote }: DestroyArgs) -> Result<Exit, CliError> {

@@ -50,11 +50,7 @@ impl PlanChoice {
             }
             return Ok(Found { plan, is_foreign: false });
         }
-        let number = match self.pull_request.as_deref().unwrap_or_default() {
-            "auto" => of_this_job(reporter).await?,
-            "" => return Err(CliError::refused("--pull-request is empty", "Pass a number, or auto.")),
-            number => number.to_owned(),
-        };
+        let number = number(self.pull_request.as_deref(), reporter).await?;
         let repository = self.repository.clone().or_else(|| reporter.job.as_ref()?.repository.clone());
         let filter = PlanFilter { repository, pull_request: Some(number.clone()), ..PlanFilter::default() };
         let caller: Whoami = api.get(&["whoami"]).await?;
@@ -126,6 +122,15 @@ fn target_and_origin(plan: &PlanHeader) -> String {
     text.extend(plan.repository.iter().map(|repository| format!(" from {repository}")));
     text.extend(plan.verified.iter().map(|origin| format!(" at {}", origin.issuer)));
     text
+}
+
+/// What `--pull-request` stands for.
+pub async fn number(flag: Option<&str>, reporter: &Reporter) -> Result<String, CliError> {
+    match flag.unwrap_or_default() {
+        "auto" => of_this_job(reporter).await,
+        "" => Err(CliError::refused("--pull-request is empty", "Pass a number, or auto.")),
+        number => Ok(number.to_owned()),
+    }
 }
 
 async fn of_this_job(reporter: &Reporter) -> Result<String, CliError> {

@@ -1,6 +1,6 @@
 //! The verbs that look at one plan and decide on it.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 
 use reqwest::Method;
 
@@ -83,19 +83,14 @@ async fn review(api: &Api, id: &str, output: Output) -> Result<String, CliError>
         let cause = format!("plan {id} is {}, so it cannot be approved", header.state);
         return Err(CliError::refused(cause, next_step(header).unwrap_or_default()));
     }
-    let asks = io::stdin().is_terminal() && io::stderr().is_terminal();
+    let asks = output::can_ask();
     if output.format == Format::Text && (!asks || io::stdout().is_terminal()) {
         output::print(&(text::plan(&plan, None, output::style()) + "\n"))?;
     } else {
         output::note(&text::plan(&plan, None, text::Style::default()));
     }
-    if asks {
-        let mut answer = String::new();
-        let asked = write!(io::stderr(), "Approve this plan? [y/N] ").and_then(|()| io::stdin().read_line(&mut answer));
-        asked.map_err(CliError::io("ask for confirmation"))?;
-        if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-            return Err(CliError::refused("the plan is not approved", format!("To reject it: kubeplan reject {id}")));
-        }
+    if asks && !output::confirm("Approve this plan?")? {
+        return Err(CliError::refused("the plan is not approved", format!("To reject it: kubeplan reject {id}")));
     }
     Ok(plan.header.digest)
 }

@@ -53,7 +53,7 @@ pub async fn wait(args: WaitArgs) -> Result<Exit, CliError> {
     let is_accepted = matches!(state, PlanState::Approved | PlanState::Executing);
     if !(state.has_ended() || is_accepted && args.until == Until::Decided) {
         output::error(&format!("the timeout has passed, and plan {id} is still {state}"));
-        return Ok(Exit::TIMED_OUT);
+        return Ok(Exit::UNFINISHED);
     }
     Ok(Exit::success_if(is_accepted || matches!(state, PlanState::Succeeded | PlanState::Empty)))
 }

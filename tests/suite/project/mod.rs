@@ -10,6 +10,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("keyring", ""),
     ("metrics", ""),
     ("cpu", ""),
+    ("settings", ""),
     ("manifest", "object"),
     ("diff", "object manifest"),
     ("plan", "object manifest diff"),
@@ -19,7 +20,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("render", "object manifest diff plan"),
     ("auth", "keyring plan"),
     ("notify", "keyring plan render"),
-    ("config", "forge auth keyring notify plan"),
+    ("config", "settings forge auth keyring notify plan"),
     ("forge", "object keyring manifest plan render auth"),
     ("cluster", "object manifest cpu plan keyring metrics"),
     ("change", "object manifest cpu diff predict plan impact keyring cluster"),
@@ -32,9 +33,9 @@ const LAYERS: &[(&str, &str)] = &[
     ),
     ("http", "cpu object manifest diff plan wire keyring metrics render auth config store service"),
     ("server", "keyring config cluster store service http"),
-    ("cli", "object manifest diff plan wire keyring render auth forge cluster change planner server"),
+    ("cli", "settings object manifest diff plan wire keyring render auth forge cluster change planner server"),
 ];
-const PURE: &[&str] = &["object", "manifest", "predict", "diff", "plan", "impact", "render"];
+const PURE: &[&str] = &["object", "manifest", "predict", "diff", "plan", "impact", "render", "settings"];
 
 fn sources() -> Vec<(String, String, String)> {
     let root = repository("src");
