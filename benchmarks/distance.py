@@ -38,7 +38,7 @@ async def _forward(source: asyncio.StreamReader, target: asyncio.StreamWriter) -
 
 
 @contextmanager
-def _far_away(cluster: Cluster) -> Iterator[Cluster]:
+def far_away(cluster: Cluster) -> Iterator[Cluster]:
     """The same cluster, behind a relay on loopback."""
 
     async def relay(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -79,7 +79,7 @@ def distant(bench: Bench) -> None:
         bench.cluster.kubectl("create", "namespace", namespace)
         return namespace, Revision(applications(size, namespace), bench.cluster.home / f"{namespace}.yaml")
 
-    with _far_away(bench.cluster) as far, service(far) as kubeplan:
+    with far_away(bench.cluster) as far, service(far) as kubeplan:
 
         def ours() -> float:
             seconds, plan = kubeplan.plan(fresh()[1].text, create=size)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import distance
 import endurance
+import fleet
 import memory
 import speed
 from report import note
@@ -16,8 +17,8 @@ from stack import Cluster, Failure, script
 
 ROWS = {
     row.__name__: row
-    for row in (speed.plan, speed.upgrade, speed.reuse, speed.execute, distance.distant, speed.scale)
-    + (endurance.idle, endurance.reads, endurance.load, memory.memory)
+    for row in (speed.plan, speed.upgrade, speed.reuse, speed.execute, distance.distant, fleet.fleet)
+    + (speed.scale, endurance.idle, endurance.reads, endurance.load, memory.memory)
 }
 
 

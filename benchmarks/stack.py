@@ -146,14 +146,17 @@ class Service:
 
 
 @contextmanager
-def service(cluster: Cluster, database: str = "SQLite") -> Iterator[Service]:
-    """A fresh kubeplan with its default settings, on an empty database."""
+def service(cluster: Cluster, database: str = "SQLite", config: Json | None = None) -> Iterator[Service]:
+    """A fresh kubeplan with its default settings or this configuration, on an empty database."""
     with tempfile.TemporaryDirectory() as data, open(f"{data}/log", "w") as log, _database_url(database) as url:
         admin = secrets.token_hex(24)
         env = {"KUBECONFIG": str(cluster.kubeconfig), "KUBEPLAN_ADMIN_TOKEN": admin}
         if url:
             env |= {"KUBEPLAN_DATABASE_URL": url, "KUBEPLAN_ENCRYPTION_KEY": secrets.token_hex(21) + "A="}
         command = [os.environ["KUBEPLAN_BIN"], "serve", "--listen", "127.0.0.1:0", "--data-dir", data]
+        if config:
+            Path(data, "config.yaml").write_text(json.dumps(config))
+            command += ["--config", f"{data}/config.yaml"]
         with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=log, text=True) as process:
             try:
                 yield Service(process, admin, Path(data), url)

@@ -6,7 +6,9 @@ trustedProxies: [10.0.0.0/8]
 
 clusters:
   - name: staging # no kubeconfig: KUBECONFIG's current context, else the in-cluster account
+    labels: {env: staging} # kubeplan.yaml selects clusters by these
   - name: production
+    labels: {env: production}
     kubeconfig: production.kubeconfig
     impersonate: true # Kubernetes RBAC decides what each author may change
 
@@ -61,6 +63,18 @@ policy:
   executeOnApproval:
     - clusters: [staging]
       namespaces: [preview-*]
+  promotions:
+    - name: staging first
+      clusters: [production]
+      sets: [shop]
+      after: [staging]
+  freezes:
+    - name: weekend
+      clusters: [production]
+      from: Fri 16:00
+      until: Mon 08:00
+      timeZone: Europe/Berlin
+  overrideGroups: [on-call]
 
 notifications:
   - name: chat

@@ -44,7 +44,7 @@ pub fn small() -> Plan {
     plan(objects, json!({"state": "invalid", "risks": [{"kind": "podsRestart", "count": 1}]}))
 }
 
-fn hostile_text(random: &mut fastrand::Rng) -> String {
+pub fn hostile_text(random: &mut fastrand::Rng) -> String {
     let pieces = "`¦``¦```¦\n```\n¦\n   ```\n¦~~~¦\n¦\r¦\r\n¦\n\n¦\t¦ ¦    ¦\\¦|¦</code>¦</details>¦</summary>¦<!--¦-->¦<img src=x>¦\
         &lt;¦@everyone¦#1¦\n/merge\n¦/close¦\n>>>\n¦[a](https://a.example)¦https://a.example¦**¦# ¦$¦\u{1b}[2J¦\u{9b}¦\0¦\
         \u{202e}¦\u{2028}¦\u{85}¦é¦🙂";

@@ -107,7 +107,8 @@ pub fn remarks(object: &PlanObject) -> Vec<(&'static str, String)> {
     let risks = object.risks.iter().map(|risk| (risk.kind.label(), risk.message.clone()));
     let drifted: Vec<_> =
         object.changes.iter().filter(|change| change.cause == Some(Cause::Drift)).map(|change| &*change.path).collect();
-    let drift = (!drifted.is_empty()).then(|| ("Undoes drift", drifted.join(", ")));
+    let what = if object.action == Action::Create { "it was deleted".to_owned() } else { drifted.join(", ") };
+    let drift = (!drifted.is_empty()).then_some(("Undoes drift", what));
     let hook = hook(object).map(|hook| ("Hook", hook));
     hook.into_iter().chain(risks).chain(drift).chain(object.warnings.iter().map(|warning| labelled(warning))).collect()
 }

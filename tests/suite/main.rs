@@ -13,6 +13,7 @@ mod infrastructure;
 mod input;
 mod order;
 mod project;
+mod rollouts;
 mod service;
 mod sets;
 mod takeover;

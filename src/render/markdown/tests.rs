@@ -5,6 +5,7 @@ use serde_json::json;
 use super::*;
 use crate::plan::Action;
 use crate::render::fixtures::{self, TAINT, object};
+use crate::render::summary::fleet::tests::summarise;
 
 /// What a GitHub-flavoured parser finds outside code: the text, and the raw HTML without its `<code>` elements.
 fn outside_code(comment: &str) -> (String, String) {
@@ -28,22 +29,48 @@ fn outside_code(comment: &str) -> (String, String) {
     (text, html.split("<code>").map(|part| part.split_once("</code>").map_or(part, |(_, rest)| rest)).collect())
 }
 
+fn assert_only_text(comment: &str, round: usize) {
+    let own_tags = Regex::new("</?(details|summary|blockquote|ul|li|b)>").unwrap();
+    let (text, html) = outside_code(comment);
+    let visible = text + &own_tags.replace_all(&html, "");
+    assert!(!visible.contains(TAINT) && !visible.contains(['@', '#', '<', '`', '$']), "round {round}:\n{comment}");
+    assert_eq!(html.matches("<details>").count(), html.matches("</details>").count(), "round {round}");
+    assert!(!comment.lines().any(|line| line.starts_with('/') || line.starts_with(">>>")), "round {round}");
+    assert!(!comment.contains(['\r', '\u{1b}', '\u{202e}']), "round {round}");
+}
+
+#[test]
+fn no_value_escapes_a_rollouts_comment_and_every_limit_holds() {
+    let mut random = fastrand::Rng::with_seed(16);
+    for round in 0..40 {
+        let mut plans: Vec<_> = (0..4).map(|_| fixtures::hostile(&mut random).0).collect();
+        for plan in &mut plans {
+            (plan.header.set, plan.header.error) = (Some(format!("{TAINT} `@set")), None);
+        }
+        let mut text = || fixtures::hostile_text(&mut random);
+        let execution = json!({
+            "state": "failed", "requestedBy": text(), "createdAt": "1970-01-01T00:00:00Z",
+            "override": {"by": text(), "reason": text(), "at": "1970-01-01T00:00:00Z"},
+            "error": {"reason": text(), "message": text()}, "waiting": {"reason": "freeze", "message": text()},
+        });
+        let fields = json!({"title": text(), "name": text(), "commit": text(), "execution": execution});
+        let (hostile, fleet) = summarise(&plans, &[(&text(), true), (&text(), false)], fields);
+        let limit = [ROLLOUT_LIMIT, random.usize(..20_000), random.usize(..1500)][round % 3];
+        let comment = rollout(&hostile, &fleet, limit);
+        assert!(comment.len() <= limit, "round {round}: {} > {limit}", comment.len());
+        assert_only_text(&(comment + "\n" + &rollouts(&[hostile])), round);
+    }
+}
+
 #[test]
 fn no_value_escapes_its_block_and_every_limit_holds() {
-    let own_tags = Regex::new("</?(details|summary|blockquote|ul|li|b)>").unwrap();
     let mut random = fastrand::Rng::with_seed(6);
     for round in 0..150 {
         let (hostile, execution) = fixtures::hostile(&mut random);
         let limit = [GITHUB_LIMIT, random.usize(..20_000), random.usize(..1500)][round % 3];
         let comment = plan(&hostile, random.bool().then_some(&execution), limit);
         assert!(comment.len() <= limit, "round {round}: {} > {limit}", comment.len());
-        let comment = comment + "\n" + &list(&[hostile.header]);
-        let (text, html) = outside_code(&comment);
-        let visible = text + &own_tags.replace_all(&html, "");
-        assert!(!visible.contains(TAINT) && !visible.contains(['@', '#', '<', '`', '$']), "round {round}:\n{comment}");
-        assert_eq!(html.matches("<details>").count(), html.matches("</details>").count(), "round {round}");
-        assert!(!comment.lines().any(|line| line.starts_with('/') || line.starts_with(">>>")), "round {round}");
-        assert!(!comment.contains(['\r', '\u{1b}', '\u{202e}']), "round {round}");
+        assert_only_text(&(comment + "\n" + &list(&[hostile.header])), round);
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::{Audience, Loaded};
 use crate::auth::Actor;
-use crate::plan::rollout::{Member, Rollout};
+use crate::plan::rollout::{Member, Rollout, RolloutExecution};
 use crate::plan::{CiOrigin, PlanState};
 use crate::render::summary::fleet::{Collector, Fleet};
 use crate::service::access::SHORT_ID;
@@ -43,8 +43,12 @@ impl Service {
         }
         while since.elapsed() < patience && !self.stopping.is_cancelled() {
             let run = self.store.rollout(id).await?.and_then(|record| record.run);
+            // The record is quick to read, and the plans have the last word.
             if run.is_none_or(|run| run.execution.is_at_rest()) {
-                break;
+                let rollout = self.rollout(actor, id).await?;
+                if rollout.execution.as_ref().is_none_or(RolloutExecution::is_at_rest) {
+                    return Ok(rollout);
+                }
             }
             tokio::time::sleep(POLL).await;
         }

@@ -5,7 +5,7 @@ use crate::auth::{Actor, Role};
 use crate::notify::Receiver;
 use crate::plan::rollout::progress::combined;
 use crate::plan::rollout::{Member, Rollout, RolloutExecution, RolloutStage, Stage, Unplanned};
-use crate::plan::{CiOrigin, ExecutionState, Failure, PlanState};
+use crate::plan::{CiOrigin, ExecutionState, Failure, PlanState, WaitingFor};
 use crate::service::Service;
 use crate::service::access::covers;
 use crate::service::notify::selects;
@@ -112,7 +112,11 @@ fn execution(rollout: &Loaded, run: &RolloutRun, audience: Audience) -> RolloutE
         (None, Some(stage)) => audience.sees_part_of(rollout, stage),
         (None, None) => true,
     };
-    let execution = run.execution.clone();
+    let mut execution = run.execution.clone();
+    // The execution hears of an approval only at its next look.
+    let mut current = rollout.record.stages.get(run.stage).into_iter().flat_map(|stage| rollout.plans_of(stage));
+    let is_approved = current.all(|plan| plan.header.state != PlanState::Pending);
+    execution.waiting.take_if(|waiting| waiting.reason == WaitingFor::Approval && is_approved);
     if is_known {
         return execution;
     }

@@ -188,4 +188,4 @@ macro_rules! on_both_forges {
     )+};
 }
 
-pub(super) use on_both_forges;
+pub(crate) use on_both_forges;

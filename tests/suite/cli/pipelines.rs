@@ -73,7 +73,7 @@ fn the_workflows_pass_actionlint_against_the_actions_real_inputs() {
     let checkout = Checkout::new();
     checkout.write(".git/HEAD", "");
     checkout.write("action.yml", &std::fs::read_to_string(repository("action.yml")).unwrap());
-    for example in EXAMPLES {
+    for example in EXAMPLES.into_iter().chain(["rollout"]) {
         let workflow =
             std::fs::read_to_string(repository(&format!("examples/pipelines/github/{example}.yml"))).unwrap();
         checkout.write(&format!(".github/workflows/{example}.yml"), &workflow);
@@ -143,6 +143,38 @@ fn the_gitlab_examples_plan_and_execute() {
         run(ci.merged(), "execute");
         has(&ci.forge.only_comment().body, &["Execution succeeded", &format!("/{example}</code>")]);
         assert_only(&ci, example);
+    }
+}
+
+#[test]
+fn the_rollout_examples_plan_and_execute() {
+    for kind in [Kind::Github, Kind::Gitlab] {
+        let ci = Ci::start(kind);
+        fill(&ci.checkout);
+        ci.checkout.write("kubeplan.yaml", "stages: [{name: all}]\napps: [{name: shop, files: deploy}]");
+        let run = |job: Job, command: &str| {
+            let mut job = equipped(job);
+            if kind == Kind::Github {
+                let mut with =
+                    yaml("examples/pipelines/github/rollout.yml")["jobs"]["kubeplan"]["steps"][1]["with"].take();
+                let own = [("url", ci.server.url()), ("command", command.into()), ("download-url", String::new())];
+                own.into_iter().for_each(|(name, value)| with[name] = value.into());
+                return action(&ci, &job, &with).expect(0);
+            }
+            for (name, value) in yaml("examples/pipelines/gitlab/rollout.yml")["variables"].as_object().unwrap() {
+                job = job.with(name, &text(value));
+            }
+            let template = &yaml("ci/kubeplan.gitlab-ci.yml")[format!(".kubeplan-{command}")];
+            shell(&job.with("KUBEPLAN_URL", &ci.server.url()), &script(template)).expect(0)
+        };
+        has(&run(ci.pushed(FIRST), "plan").stderr, &["all apps count as changed"]);
+        assert_eq!(ci.runner.read("output").contains("state=pending"), kind == Kind::Github);
+        let rollout = &ci.server.author().get("/api/v1/rollouts").expect(200)["items"][0];
+        crate::rollouts::approve(&ci.server.reviewer(), rollout, None).expect(201);
+        run(ci.pushed(FIRST), "wait");
+        run(ci.merged(), "execute");
+        has(&ci.forge.only_comment().body, &["Rollout: executed"]);
+        assert_only(&ci, "plain");
     }
 }
 

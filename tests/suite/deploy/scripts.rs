@@ -81,9 +81,21 @@ fn a_named_folder_of_binaries_is_used_or_refused_but_never_passed_over() {
 
 #[test]
 fn the_demos_commands_and_link_work_and_it_leaves_nothing_behind() {
+    demo(&[]);
+}
+
+#[test]
+fn the_demo_shows_a_rollout_with_the_edited_cluster_first() {
+    let text = demo(&["--rollout"]);
+    assert!(text.contains("Planning its upgrade\n\nUnlike the rest: prod-us\n"), "{text}");
+}
+
+/// Does what the demo says, and gives what it printed.
+fn demo(arguments: &[&str]) -> String {
     let temporary = TempDir::new().unwrap();
     let mut demo = Process::spawn(
         Run::new(repository("scripts/demo"))
+            .args(arguments)
             .env("KUBEPLAN_BIN", env!("CARGO_BIN_EXE_kubeplan"))
             .env("KUBEBUILDER_ASSETS", tool("kube-apiserver").parent().unwrap())
             .env("TMPDIR", temporary.path())
@@ -108,4 +120,5 @@ fn the_demos_commands_and_link_work_and_it_leaves_nothing_behind() {
     demo.signal("TERM");
     demo.wait();
     assert_eq!(fs::read_dir(&temporary).unwrap().count(), 0);
+    text
 }

@@ -29,7 +29,7 @@ fn detail(reply: &Reply, status: u16) -> String {
 }
 
 #[track_caller]
-fn id_of(holder: &Client) -> String {
+pub fn id_of(holder: &Client) -> String {
     holder.get(WHOAMI).expect(200)["tokenId"].as_str().unwrap().to_owned()
 }
 

@@ -10,6 +10,7 @@ use ring::hmac;
 use serde_json::{Value, json};
 
 use super::loopback::Loopback;
+use crate::cli::has;
 use crate::harness::*;
 
 const SECRET: &str = "the-webhook-secret";
@@ -112,6 +113,26 @@ fn receivers_hear_what_they_asked_for_signed_and_without_values() {
     assert!(
         receiver.all().iter().all(|sent| !sent.path.ends_with("elsewhere") && !sent.body.contains("private value"))
     );
+}
+
+#[test]
+fn a_chat_hears_of_a_rollout_once_and_only_of_its_own_part_and_everyone_of_an_override() {
+    let receiver = Receiver::start(204);
+    let entries = [receiver.entry("all", ""), receiver.entry("chat", "format: slack, clusters: [prod-*]")];
+    let config = format!("notifications: [{}]\npolicy: {{overrideGroups: [sre]}}", entries.join(", "));
+    let fleet = crate::rollouts::Fleet::start(&["canary", "prod-a", "prod-b"], &config);
+    let rollout = fleet.rollout("green");
+    let sre = fleet.server.token(&json!({"name": "on-call", "roles": ["executor"], "groups": ["sre"]}));
+    sre.post(&crate::rollouts::path(&rollout, "/executions"), &json!({"override": {"reason": "Outage"}})).expect(202);
+    fleet.ended(&rollout);
+    wait_for_empty_outbox(&fleet.server);
+    let chat: Vec<_> = receiver.accepted("chat", 3).iter().map(|sent| sent.json()["text"].to_string()).collect();
+    assert_eq!(chat.len(), 3, "{chat:#?}");
+    has(&chat[0], &["Rollout awaits approval", "2 plans on 2 clusters"]);
+    has(&chat[1], &["as an emergency", "`on-call`: `Outage`"]);
+    has(&chat[2], &["Rollout succeeded"]);
+    let is_override = |sent: &&Delivery| sent.json()["event"] == "decided" && sent.body.contains("Outage");
+    assert_eq!(receiver.accepted("all", 1).iter().filter(is_override).count(), 3);
 }
 
 #[test]

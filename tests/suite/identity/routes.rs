@@ -24,6 +24,8 @@ enum Needs {
     Approved,
     Executed,
     Token,
+    /// A rollout of a plan that has come this far.
+    Rollout(&'static Needs),
 }
 
 /// Who gets through, what the route needs, and the status for an admin of another namespace or cluster.
@@ -35,9 +37,8 @@ fn expectation(route: &str) -> Option<(Open, Needs, u16)> {
     let approvers = Open::To(&["approver"]);
     Some(match route.replace("/api/v1", "").as_str() {
         "GET /healthz" | "GET /readyz" => (Open::ToAll, Nothing, 200),
-        "GET /metrics" | "GET /whoami" | "GET /clusters" | "GET /plans" | "GET /sets" | "GET /tokens" => {
-            (any, Nothing, 200)
-        }
+        "GET /metrics" | "GET /whoami" | "GET /clusters" | "GET /plans" | "GET /sets" | "GET /tokens"
+        | "GET /rollouts" => (any, Nothing, 200),
         "POST /sign-in-links" => (any, Nothing, 201),
         "GET /audit" | "POST /tokens" => (admins, Nothing, 403),
         "DELETE /tokens/{id}" => (admins, Token, 404),
@@ -56,8 +57,19 @@ fn expectation(route: &str) -> Option<(Open, Needs, u16)> {
         "POST /plans/{id}/comparisons" => (Open::To(&["planner", "executor"]), Executed, 404),
         "POST /plans/{id}/replan" => (planners, Pending, 404),
         "POST /plans/{id}/revert" | "POST /sets/{cluster}/{namespace}/{name}/drift-checks" => (planners, Executed, 404),
+        "POST /rollouts" => (planners, Pending, 404),
+        "GET /rollouts/{id}" => (any, Rollout(&Pending), 404),
+        "POST /rollouts/{id}/approvals" | "POST /rollouts/{id}/rejections" => (approvers, Rollout(&Pending), 404),
+        "POST /rollouts/{id}/executions" => (Open::To(&["executor"]), Rollout(&Approved), 404),
+        "POST /rollouts/{id}/cancel" => (Open::To(&["approver", "executor"]), Rollout(&Pending), 404),
+        "POST /rollouts/{id}/replan" => (planners, Rollout(&Pending), 404),
+        "POST /rollouts/{id}/revert" => (planners, Rollout(&Executed), 404),
         _ => return None,
     })
+}
+
+fn rollout_of(plan: &Value) -> Value {
+    json!({"stages": [{"name": "all", "plans": [plan["id"]]}]})
 }
 
 struct Stage {
@@ -74,6 +86,15 @@ impl Stage {
             Needs::Pending => pending(),
             Needs::Approved => Some(pending()).inspect(|plan| drop(self.server.approve(plan))).unwrap(),
             Needs::Token => json!({"id": id_of(&self.server.user("doomed", &["viewer"]))}),
+            Needs::Rollout(state) => {
+                let plan = self.prepare(if let Needs::Pending = state { *state } else { Needs::Approved });
+                let rollout = self.server.author().post("/api/v1/rollouts", &rollout_of(&plan)).expect(201);
+                if let Needs::Executed = state {
+                    let request = self.server.author().request("POST", &crate::rollouts::path(&rollout, "/executions"));
+                    Reply::to(request.header("prefer", "wait=170")).expect(202);
+                }
+                rollout
+            }
         }
     }
 
@@ -89,7 +110,13 @@ impl Stage {
         let path = if route == "POST /api/v1/plans" { format!("{path}?namespace={}", self.namespace) } else { path };
         let body = match (method, template.rsplit('/').next().unwrap()) {
             ("POST", "plans" | "comparisons") => config_map("a", "2"),
-            ("POST", "approvals") => json!({"digest": target["digest"]}).to_string(),
+            ("POST", "approvals" | "rejections") => json!({"digest": target["digest"]}).to_string(),
+            // A mere planner may put only their own plan into a rollout.
+            ("POST", "rollouts") => {
+                let own =
+                    caller.plan(&config_map("own", "1"), &format!("cluster=default&namespace={}", self.namespace));
+                rollout_of(&if own.status == 201 { own.json() } else { target.clone() }).to_string()
+            }
             ("POST", "tokens") => json!({"name": "made", "roles": ["viewer"]}).to_string(),
             _ => String::new(),
         };

@@ -8,6 +8,7 @@ mod hostile;
 mod next_steps;
 mod pages;
 mod review;
+mod rollouts;
 mod size;
 mod typing;
 

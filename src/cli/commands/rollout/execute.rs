@@ -2,7 +2,7 @@
 
 use super::choice::{AppChoice, RolloutChoice};
 use super::watch::{is_held, print_state, watch};
-use super::{compare, hint_next_step, next_step, plan};
+use super::{compare, hint_next_step, is_outdated, next_step, plan};
 use crate::cli::api::{Api, Remote};
 use crate::cli::commands::execute::{DIFFERS, FROZEN};
 use crate::cli::commands::timing::Timing;
@@ -80,7 +80,7 @@ impl Run {
     async fn start(&self, rollout: Rollout) -> Result<Exit, CliError> {
         let is_emergency = self.asked.emergency.is_some();
         let started = match rollout.state {
-            PlanState::Stale | PlanState::Expired if self.replan => return self.plan_rest_again(&rollout).await,
+            _ if self.replan && is_outdated(&rollout) => return self.plan_rest_again(&rollout).await,
             // A job that runs again finds the work under way or done.
             state @ (PlanState::Executing | PlanState::Succeeded) if state.has_ended() || !is_emergency => {
                 output::note(&format!("There is nothing to start: rollout {} is {state}.", rollout.id));
@@ -119,7 +119,7 @@ impl Run {
         let rests = |it: &Rollout| is_held(it) || it.execution.as_ref().is_none_or(|run| run.state.has_ended());
         let rollout = watch(&self.api, &self.reporter, started, self.output, rests).await?;
         print_state(&self.api, &rollout, self.output).await?;
-        if self.replan && rollout.state == PlanState::Stale {
+        if self.replan && is_outdated(&rollout) {
             return self.plan_rest_again(&rollout).await;
         }
         self.report(&rollout, None).await;
@@ -135,7 +135,7 @@ impl Run {
     async fn plan_rest_again(&self, rollout: &Rollout) -> Result<Exit, CliError> {
         let fresh: Rollout = self.api.post(&["rollouts", &rollout.id, "replan"], &RolloutReplan::default()).await?;
         self.report(&fresh, None).await;
-        let cause = format!("rollout {} is {}", rollout.id, rollout.state);
+        let cause = format!("a plan of rollout {} is stale, or has expired", rollout.id);
         Err(CliError::refused(cause, format!("What is left is planned again: {}\n{}", fresh.url, go_on(&fresh))))
     }
 

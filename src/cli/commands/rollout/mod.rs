@@ -95,6 +95,13 @@ async fn print(api: &Api, rollout: &Rollout, output: Output) -> Result<(), CliEr
     }
 }
 
+/// Whether it stands still at a plan that no retry helps.
+fn is_outdated(rollout: &Rollout) -> bool {
+    let is_past = |state| matches!(state, PlanState::Stale | PlanState::Expired);
+    is_past(rollout.state)
+        || rollout.state == PlanState::Failed && rollout.members().any(|member| is_past(member.state))
+}
+
 /// What can be done with a rollout in its state.
 fn next_step(rollout: &Rollout) -> Option<String> {
     let id = &rollout.id;
@@ -107,10 +114,12 @@ fn next_step(rollout: &Rollout) -> Option<String> {
         }
         PlanState::Approved => format!("Execute it: kubeplan rollout execute {id}"),
         PlanState::Executing => format!("Follow it: kubeplan rollout wait {id} --until ended"),
-        PlanState::Failed => {
+        PlanState::Failed if !is_outdated(rollout) => {
             format!("Retry what is left: kubeplan rollout execute {id}\nOr undo it: kubeplan rollout revert {id}")
         }
-        PlanState::Expired | PlanState::Stale => format!("Plan what is left again: kubeplan rollout replan {id}"),
+        PlanState::Failed | PlanState::Expired | PlanState::Stale => {
+            format!("Plan what is left again: kubeplan rollout replan {id}")
+        }
         PlanState::Superseded => {
             format!("See its successor: kubeplan rollout show {}", rollout.superseded_by.as_ref()?)
         }

@@ -56,7 +56,9 @@ pub(super) fn find(plans: &BTreeMap<usize, Changes>, variants: &[Variant], place
         // The largest group is the rule. Among equals it is one that nobody has touched, and then the earliest.
         groups.sort_by_key(|group| (Reverse(group.positions.len()), group.is_unusual()));
         let Some((rule, others)) = groups.split_first() else { continue };
-        for group in others {
+        // Where each target has values of its own, none stands out by them.
+        let has_rule = rule.positions.len() > 1 || others.len() == 1;
+        for group in others.iter().filter(|group| has_rule || group.is_unusual()) {
             let difference = Difference {
                 place: places.of_plans(&group.positions),
                 targets: places.targets(&group.positions).iter().map(|target| places.name(target)).collect(),
