@@ -6,9 +6,9 @@ trustedProxies: [10.0.0.0/8]
 
 clusters:
   - name: staging # no kubeconfig: KUBECONFIG's current context, else the in-cluster account
-    labels: {env: staging} # kubeplan.yaml selects clusters by these
+    labels: {tier: staging} # kubeplan.yaml selects clusters by these
   - name: production
-    labels: {env: production}
+    labels: {tier: production}
     kubeconfig: production.kubeconfig
     impersonate: true # Kubernetes RBAC decides what each author may change
 

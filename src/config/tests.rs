@@ -32,7 +32,7 @@ fn every_mistake_is_reported_with_its_line() {
     for text in [
         "policy:\n  freezes:\n  - {name: a, from: Fri 16:00, until: Mon 08:00, timeZone: Europe/Bonn} #time zone",
         "policy:\n  freezes:\n  - {name: a, from: Fri 16:00, until: Mon 08:00} #timeZone",
-        "policy:\n  freezes:\n  - {name: a, from: 2030-02-01, until: 2030-01-01, timeZone: UTC} #until",
+        "policy:\n  freezes:\n  - {name: a, from: 2030-02-01, until: 2030-01-01, timeZone: UTC} #must end after",
         "policy:\n  promotions:\n  - name: a\n    clusters: [default]\n    after: [staging] #no cluster has this name",
         "jobs: {}\nplan: {} #unknown setting `plan`; did you mean `plans`?",
         "jobs: {}\nstorage: {} #expected one of: publicUrl, clusters",

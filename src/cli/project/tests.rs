@@ -88,7 +88,7 @@ fn mistakes_name_their_line() {
         ("{prune: true}", "{cluster: stage}", "11: the option cluster cannot be set here"),
         ("{prune: false}", "{prune: maybe}", "15: option prune: "),
         ("region=$CLUSTER", "region.yaml", "13: expected KEY=VALUE"),
-        ("    chart: chart", "\tchart: chart", "8: not valid YAML"),
+        ("    chart: chart", "\tchart: chart", "7: not valid YAML"),
         (SHOP, "", "1: `stages` needs 1 to 50 entries"),
     ];
     for (right, wrong, expected) in cases {
