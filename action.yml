@@ -43,6 +43,8 @@ inputs:
   prune:
     description: true deletes members of the set that the manifests no longer list
     default: "false"
+  not-before:
+    description: For execute, a time, a delay such as 2h, or now. It then only schedules the execution, which waits out a freeze
   pull-request:
     description: The pull request's number, if not the event's or the one that merged this commit
   args:
@@ -112,4 +114,5 @@ runs:
         INPUT_NAMESPACE: ${{ inputs.namespace }}
         INPUT_PRUNE: ${{ inputs.prune }}
         INPUT_PULL_REQUEST: ${{ inputs.pull-request }}
+        INPUT_NOT_BEFORE: ${{ inputs.not-before }}
         INPUT_ARGS: ${{ inputs.args }}

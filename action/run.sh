@@ -52,11 +52,12 @@ add_manifests() {
 
 for_rollout() {
   local input
-  for input in FILES KUSTOMIZE CHART VALUES VALUE CLUSTER NAMESPACE SET; do
+  for input in FILES KUSTOMIZE CHART RELEASE VALUES VALUE CHART_REPO CHART_VERSION CLUSTER NAMESPACE SET; do
     input=INPUT_$input
     [ -z "${!input:-}" ] || fail "with rollout, manifests and targets go in its file, and not in the inputs"
   done
   [ "${INPUT_PRUNE:-false}" = false ] || fail "with rollout, prune goes in an app's options"
+  [ "${INPUT_CREATE_NAMESPACE:-false}" = false ] || fail "with rollout, createNamespace goes in its file"
   arguments=(rollout "$INPUT_COMMAND" "--file=$INPUT_ROLLOUT")
   case $INPUT_COMMAND in
   plan)
@@ -75,6 +76,7 @@ for_rollout() {
 }
 
 for_plan() {
+  [ -z "${INPUT_SINCE:-}" ] || fail "since needs rollout"
   arguments=("$INPUT_COMMAND")
   case $INPUT_COMMAND in
   plan)
@@ -98,6 +100,7 @@ for_plan() {
 
 run_kubeplan() {
   if [ -n "${INPUT_ROLLOUT:-}" ]; then for_rollout; else for_plan; fi
+  [ "$INPUT_COMMAND" != execute ] || add --not-before= "${INPUT_NOT_BEFORE:-}"
   add "" "${INPUT_ARGS:-}"
   [ -z "${INPUT_TOKEN:-}" ] || export KUBEPLAN_TOKEN=$INPUT_TOKEN
   exec kubeplan "${arguments[@]}"

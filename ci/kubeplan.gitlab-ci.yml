@@ -8,6 +8,7 @@
 #   KUBEPLAN_OPTIONS        optional, for plan, such as "--prune"
 #   KUBEPLAN_ROLLOUT        a kubeplan.yaml, in place of the three above, to roll its apps out in stages
 #   KUBEPLAN_SINCE          optional, for a rollout: "auto" plans only the apps that have changed. The jobs' image needs git
+#   KUBEPLAN_NOT_BEFORE     optional, such as "now": the execution is only scheduled, and waits out a freeze
 #   KUBEPLAN_WAIT           optional, how long .kubeplan-wait waits for a decision (30m)
 #   KUBEPLAN_DOWNLOAD_URL   a release's .tar.gz, unless the job's image has kubeplan on its PATH
 #   KUBEPLAN_SHA256         optional, the checksum of that download
@@ -67,13 +68,17 @@
   extends: .kubeplan
   stage: deploy
   resource_group: $CI_JOB_NAME
+  allow_failure:
+    exit_codes: 3 # a later stage of the rollout waits, and goes on by itself
   rules:
     - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   script:
     - *install
     - |
       if [ -n "${KUBEPLAN_ROLLOUT:-}" ]; then
-        kubeplan rollout execute --pull-request auto --wait --replan -f "$KUBEPLAN_ROLLOUT" ${KUBEPLAN_SINCE:+--since "$KUBEPLAN_SINCE"}
+        kubeplan rollout execute --pull-request auto --wait --replan -f "$KUBEPLAN_ROLLOUT" ${KUBEPLAN_SINCE:+--since "$KUBEPLAN_SINCE"} \
+          ${KUBEPLAN_NOT_BEFORE:+--not-before "$KUBEPLAN_NOT_BEFORE"}
       else
-        kubeplan execute --pull-request auto --wait --replan --recursive $KUBEPLAN_MANIFESTS ${KUBEPLAN_TARGET:-}
+        kubeplan execute --pull-request auto --wait --replan --recursive $KUBEPLAN_MANIFESTS ${KUBEPLAN_TARGET:-} \
+          ${KUBEPLAN_NOT_BEFORE:+--not-before "$KUBEPLAN_NOT_BEFORE"}
       fi

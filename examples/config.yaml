@@ -6,9 +6,11 @@ trustedProxies: [10.0.0.0/8]
 
 clusters:
   - name: staging # no kubeconfig: KUBECONFIG's current context, else the in-cluster account
-    labels: {tier: staging} # kubeplan.yaml selects clusters by these
+    labels: # kubeplan.yaml selects clusters by these
+      env: staging
   - name: production
-    labels: {tier: production}
+    labels:
+      env: production
     kubeconfig: production.kubeconfig
     impersonate: true # Kubernetes RBAC decides what each author may change
 
@@ -64,7 +66,7 @@ policy:
     - clusters: [staging]
       namespaces: [preview-*]
   promotions:
-    - name: staging first
+    - name: staging-first
       clusters: [production]
       sets: [shop]
       after: [staging]

@@ -61,7 +61,9 @@ impl CliError {
     pub fn concerns_the_service(&self) -> bool {
         match self {
             Self::Unreachable { .. } | Self::Foreign { .. } => true,
-            Self::Problem(problem) => matches!(problem.status, 401 | 403 | 429 | 500),
+            Self::Problem(problem) => {
+                matches!(problem.status, 401 | 403 | 429 | 500) || problem.reason == "DatabaseUnavailable"
+            }
             _ => false,
         }
     }

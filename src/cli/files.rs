@@ -64,7 +64,7 @@ impl Manifests {
     pub fn inputs(&self, target: &Capabilities) -> Result<Vec<Input>, CliError> {
         let inputs = self.render(target)?;
         if !self.allow_empty && inputs.iter().all(is_empty) {
-            let advice = "Check the step that writes them. If no objects are meant, pass --allow-empty.";
+            let advice = "Check the step that writes them. If no objects are meant, pass --allow-empty (allowEmpty).";
             return Err(CliError::refused("the manifests hold no objects", advice));
         }
         Ok(inputs)

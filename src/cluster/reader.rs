@@ -22,7 +22,7 @@ const PAGE_BYTES: usize = 8 << 20;
 /// A page that turns out larger is asked for again, shorter.
 const MOST_PAGE_BYTES: usize = 3 * PAGE_BYTES;
 
-/// Reads each of a known set of objects once.
+/// Reads a known set of objects. A list serves each once, and after that it is read by itself.
 pub struct Reader {
     cluster: Cluster,
     /// By URL.
@@ -38,6 +38,7 @@ struct Collection {
     wanted: HashSet<String>,
     /// `None` within: not listed after all.
     listed: OnceCell<Option<Listed>>,
+    served: Mutex<HashSet<String>>,
 }
 
 impl Reader {
@@ -48,8 +49,8 @@ impl Reader {
             let call = collection_of(target);
             let rank = collections.len();
             let entry = collections.entry(call.url.clone());
-            let collection =
-                entry.or_insert(Collection { call, rank, wanted: HashSet::new(), listed: OnceCell::new() });
+            let (wanted, listed, served) = Default::default();
+            let collection = entry.or_insert(Collection { call, rank, wanted, listed, served });
             collection.wanted.insert(target.name.clone());
         }
         collections.retain(|_, collection| collection.wanted.len() >= FEWEST_TO_LIST);
@@ -68,6 +69,7 @@ impl Reader {
     pub async fn read(&self, target: &Address) -> Result<Option<Live>, ApiError> {
         if let Some(collection) = self.collections.get(&collection_of(target).url)
             && let Some(listed) = self.listed(collection).await
+            && collection.served.lock().unwrap_or_else(PoisonError::into_inner).insert(target.name.clone())
         {
             return Ok(listed.lock().unwrap_or_else(PoisonError::into_inner).remove(&target.name));
         }

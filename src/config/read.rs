@@ -9,10 +9,11 @@ use serde::de::{Deserialize, Deserializer, Error};
 use url::Url;
 
 use crate::keyring::tls::ExtraRoots;
+use crate::plan::parse_duration;
 
 pub(super) fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
     const CENTURY: Duration = Duration::from_secs(100 * 366 * super::DAY);
-    match humantime::parse_duration(&String::deserialize(deserializer)?) {
+    match parse_duration(&String::deserialize(deserializer)?) {
         Ok(duration) if !duration.is_zero() && duration <= CENTURY => Ok(duration),
         _ => Err(D::Error::custom("expected a duration above zero, such as 30s, 15m, 12h or 7d")),
     }

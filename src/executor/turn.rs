@@ -86,12 +86,12 @@ fn hold(plan: &Approved, task: Task, problem: &Problem) -> Option<Hold> {
             return Some(Hold::Webhook);
         }
     }
-    let is_lasting = problem.transient
+    let settling_cannot_help = problem.transient
         || problem.reason == Reason::Denied
         || problem.reason == Reason::Unconfirmed
         || problem.reason == Reason::Timeout;
     let was_predicted = task.planned.verification == Verification::Predicted;
-    (task.turn.has_needs || was_predicted && !is_lasting).then_some(Hold::Settling)
+    (task.turn.has_needs || was_predicted && !settling_cannot_help).then_some(Hold::Settling)
 }
 
 /// Waits until a controller has defined the object's kind.
@@ -106,10 +106,7 @@ async fn until_served<'a, J: Journal>(
     let began = Instant::now();
     let problem = loop {
         match awaited::resolve(session.plan.cluster(), task.desired).await {
-            Ok(Some(served)) => {
-                served.set_mask(task.desired.mask());
-                return Ok(Ok(session.plan.resolve(task, served)));
-            }
+            Ok(Some(served)) => return Ok(Ok(session.plan.resolve(task, served))),
             Ok(None) if session.ledger.must_stop() => return Ok(Err(Box::new(WriteResult::NotStarted))),
             Ok(None) if began.elapsed() < timeout => sleep(PAUSE * 2).await,
             Ok(None) => {

@@ -50,10 +50,10 @@ impl<'a> Report<'a> {
     pub fn add_with_missing(&mut self, draft: Draft, missing: Option<&ObjectRef>) {
         let Draft { check, is_breaking, cause, others, mut message } = draft;
         let silences = |object: &Object| object.silenced.iter().any(|name| name == check.as_str());
-        // One of many victims cannot speak for the rest.
-        let speakers = if others.len() <= 2 { others.as_slice() } else { &[] };
-        let silenced_by = [&cause].into_iter().chain(speakers).find(|object| silences(object));
         let is_data = matches!(check, Check::StoredObjects | Check::DeletedContents);
+        // One of several victims cannot speak for the rest. Where no data is at stake, two are a holder and its target.
+        let speakers = if others.len() <= if is_data { 1 } else { 2 } { others.as_slice() } else { &[] };
+        let silenced_by = [&cause].into_iter().chain(speakers).find(|object| silences(object));
         let owner = speakers.iter().find_map(|object| self.world.written_owner(object));
         let owner = owner.filter(|owner| is_breaking && !is_data && owner.after.is_some() && owner.mentions.is_some());
         if let Some(owner) = owner {

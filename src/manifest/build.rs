@@ -77,6 +77,13 @@ impl Notes {
         }
     }
 
+    /// A repeated `kind` can make an object invalid, so that is never dropped either.
+    pub fn add_repeated(&mut self, key: &str) {
+        if self.0.len() < MAX_NOTES || key == "kind" {
+            self.0.push(Note { remark: Remark::Repeated, trail: Vec::new() });
+        }
+    }
+
     pub fn mark(&self) -> usize {
         self.0.len()
     }

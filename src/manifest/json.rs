@@ -7,7 +7,7 @@ use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Deserializer, Map, Value};
 
-use super::build::{Budget, Document, Extent, MAP_COST, MAX_DEPTH, Notes, Remark, VALUE_COST};
+use super::build::{Budget, Document, Extent, MAP_COST, MAX_DEPTH, Notes, VALUE_COST};
 use super::error::{Cause, Fault};
 use super::scalar;
 use crate::object::Segment;
@@ -144,7 +144,7 @@ impl<'de> Visitor<'de> for Loader<'_, '_> {
             let mark = self.state.notes.mark();
             let value = access.next_value_seed(self.child())?;
             if map.contains_key(&key) {
-                self.state.notes.add(Remark::Repeated);
+                self.state.notes.add_repeated(&key);
             }
             self.check(|state| state.notes.place_under(mark, || Segment::Key(key.clone()), state.budget))?;
             map.insert(key, value);

@@ -227,7 +227,7 @@ impl<'a> Loader<'a, '_> {
                 Some(_) if is_merge => self.merge(value, &mut map, &mut merged)?,
                 Some(key) => {
                     if map.contains_key(&key) && !merged.remove(&key) {
-                        self.notes.add(Remark::Repeated);
+                        self.notes.add_repeated(&key);
                     }
                     self.notes.place_under(mark, || Segment::Key(key.clone()), self.budget)?;
                     map.insert(key, value);

@@ -25,7 +25,9 @@ pub fn rollout_body(occasion: Occasion, rollout: &Rollout) -> Option<Value> {
         _ if rollout.stages.is_empty() => return None,
         Occasion::AwaitingApproval => rollout.has_pending_plans().then(|| "Rollout awaits approval".to_owned())?,
         _ if emergency.is_some() => "Rollout executed as an emergency".to_owned(),
-        Occasion::Decided if rollout.state == PlanState::Pending => "Rollout approved in part".to_owned(),
+        Occasion::Decided if rollout.members().any(|it| it.rejection.is_some()) => "Rollout rejected".to_owned(),
+        Occasion::Decided if rollout.has_pending_plans() => "Rollout approved in part".to_owned(),
+        Occasion::Decided => "Rollout approved".to_owned(),
         _ => format!("Rollout {}", rollout.state),
     };
     let title = rollout.title.as_ref().unwrap_or(&rollout.id);

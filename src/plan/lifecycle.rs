@@ -12,7 +12,7 @@ pub enum PlanEvent {
     Vote,
     /// The policy needs nothing more.
     Approve,
-    /// An approver turned out to be one of the plan's authors.
+    /// An approver turned out to be one of the plan's authors, or approved it behind other stages of a rollout.
     VoidApproval,
     Reject,
     Execute,
@@ -111,7 +111,8 @@ mod tests {
 
     fn events() -> Vec<PlanEvent> {
         let planned = [FoundChanges, FoundNothing, FoundErrors];
-        let others = [Vote, Approve, VoidApproval, Reject, Execute, Cancel, Expire, Supersede, Replan, Revert];
+        let others =
+            [Vote, Approve, VoidApproval, Reject, Execute, Override, Cancel, Expire, Supersede, Replan, Revert];
         planned.into_iter().chain(others).chain(ExecutionState::ALL.iter().copied().map(ExecutionEnded)).collect()
     }
 

@@ -37,7 +37,7 @@ pub use state::PlanState;
 pub use string_enum::UnknownWord;
 pub(crate) use string_enum::string_enum;
 pub use target::Target;
-pub use time::Time;
+pub use time::{Time, parse_duration};
 
 /// The field manager of everything that kubeplan writes.
 pub const MANAGER: &str = "kubeplan";

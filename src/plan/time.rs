@@ -33,6 +33,14 @@ impl Time {
     }
 }
 
+/// Such as `90s` or `1h 30m`. humantime panics on a sum at the very end of its range, which no text this short reaches.
+pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+    let digits = |number: &str| number.bytes().filter(u8::is_ascii_digit).count();
+    let is_short = text.len() <= 100 && text.split(char::is_alphabetic).all(|number| digits(number) <= 10);
+    let duration = is_short.then(|| humantime::parse_duration(text).ok()).flatten();
+    duration.ok_or("expected a duration such as 90s, 30m or 12h")
+}
+
 impl From<Timestamp> for Time {
     fn from(time: Timestamp) -> Self {
         Self::from_millis(time.as_millisecond())

@@ -12,6 +12,7 @@ use crate::plan::{
 };
 
 /// How many objects are named before the rest are counted.
+const LONGEST_COMMENT: usize = 500;
 const MOST_NAMED: usize = 3;
 /// How the warnings start that list an object's generated values.
 const GENERATED: &str = "Generated, ";
@@ -272,10 +273,14 @@ pub fn pace(stage: &RolloutStage) -> String {
 pub fn stage_remarks(stage: &RolloutStage) -> Vec<(&'static str, String)> {
     let mut remarks = Vec::new();
     for (position, member) in stage.members.iter().enumerate() {
-        let approvers = member.approved_by.iter().map(|name| ("Approved by", name));
-        let needs = member.needs.iter().map(|need| ("Needs", &need.message));
+        let approvers = member.approved_by.iter().map(|name| ("Approved by", name.clone()));
+        let rejection = member.rejection.iter().map(|rejection| match &rejection.comment {
+            Some(comment) => ("Rejected by", format!("{}: {}", rejection.by, super::clip(comment, LONGEST_COMMENT))),
+            None => ("Rejected by", rejection.by.clone()),
+        });
+        let needs = member.needs.iter().map(|need| ("Needs", need.message.clone()));
         let holds = member.holds.iter().filter(|hold| hold.reason != HoldReason::Stage);
-        let all = approvers.chain(needs).chain(holds.map(|hold| ("Held", &hold.message)));
+        let all = rejection.chain(approvers).chain(needs).chain(holds.map(|hold| ("Held", hold.message.clone())));
         remarks.extend(all.map(|remark| (remark, position)));
     }
     let clusters = |positions: &[usize]| {
@@ -283,8 +288,8 @@ pub fn stage_remarks(stage: &RolloutStage) -> Vec<(&'static str, String)> {
             positions.iter().filter_map(|at| Some(stage.members.get(*at)?.cluster.clone())).collect();
         some_of(&Vec::from_iter(names))
     };
-    let describe = |((label, text), positions): ((&'static str, &String), Vec<usize>)| match positions.len() {
-        count if count == stage.members.len() => (label, text.clone()),
+    let describe = |((label, text), positions): ((&'static str, String), Vec<usize>)| match positions.len() {
+        count if count == stage.members.len() => (label, text),
         count => (label, format!("{text}, for {} on {}", counted(count, "plan"), clusters(&positions))),
     };
     summary::grouped(remarks.into_iter()).into_iter().map(describe).collect()
@@ -310,6 +315,9 @@ pub fn timing(header: &PlanHeader) -> Vec<(&'static str, String)> {
 pub fn rollout_status(rollout: &Rollout) -> Vec<(&'static str, String)> {
     let newer = rollout.superseded_by.as_ref().map(|id| ("Successor", format!("rollout {id}")));
     let mut remarks = Vec::from_iter(newer);
+    if rollout.unplanned().next().is_some() && rollout.superseded_by.is_none() {
+        remarks.push(("Unplanned", "only another `kubeplan rollout plan` reaches the targets without a plan".into()));
+    }
     if let Some(execution) = &rollout.execution {
         remarks.extend(execution.error.as_ref().map(|error| ("Stopped", error.message.clone())));
         remarks.extend(execution.waiting.as_ref().map(|wait| ("Waiting", waiting(wait))));

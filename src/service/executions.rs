@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::access::{Verb, covers};
 use super::notify::Occasion;
-use super::scheduling::{check_before_expiry, unschedule};
+use super::scheduling::unschedule;
 use super::{IdempotencyKey, Service, ServiceError, new_id};
 use crate::auth::{Actor, Role};
 use crate::executor::Entry;
@@ -67,7 +67,7 @@ impl Service {
         let mut record = self.lock_visible(&mut tx, actor, id).await?;
         let execution = if let Some(time) = asked.not_before {
             self.allow(actor, Verb::Schedule, &record)?;
-            check_before_expiry(time, &record)?;
+            self.check_before_expiry(time, &record)?;
             self.schedule(&mut tx, &mut record, actor, time).await?
         } else {
             self.allow(actor, if emergency.is_some() { Verb::Override } else { Verb::Execute }, &record)?;

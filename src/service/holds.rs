@@ -6,6 +6,8 @@ use super::{Service, ServiceError};
 use crate::plan::{Hold, HoldReason, PlanEvent, Time, Trigger};
 use crate::store::PlanRecord;
 
+pub(super) const FROZEN: &str = "Frozen";
+
 impl Service {
     /// Those in force, and a freeze that begins before the plan expires. None for a plan that can no longer run.
     pub(super) fn holds(&self, record: &PlanRecord, now: Time) -> Vec<Hold> {
@@ -65,7 +67,7 @@ pub(super) fn refusal(what: &str, hold: &Hold) -> ServiceError {
     let reason = match hold.reason {
         HoldReason::Stage => "NotItsStage",
         HoldReason::Promotion => "NotPromoted",
-        HoldReason::Freeze => "Frozen",
+        HoldReason::Freeze => FROZEN,
     };
     ServiceError::Conflict { reason, message: format!("{what} cannot be executed now: {}", hold.message) }
 }

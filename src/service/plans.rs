@@ -170,6 +170,7 @@ impl Service {
             layout: None,
             schedule: None,
             is_unapproved: false,
+            was_frozen: false,
             is_in_turn: false,
             earlier_clusters: Vec::new(),
         })

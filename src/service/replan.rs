@@ -20,6 +20,18 @@ impl Service {
         id: &str,
         changes: Vec<(String, String)>,
     ) -> Result<StoredPlan, ServiceError> {
+        self.replan_plan(actor, key, id, changes, false).await
+    }
+
+    /// With `for_rollout`, the replan does not run by itself even if its rollout is closed meanwhile.
+    pub(super) async fn replan_plan(
+        &self,
+        actor: &Actor,
+        key: &IdempotencyKey,
+        id: &str,
+        changes: Vec<(String, String)>,
+        for_rollout: bool,
+    ) -> Result<StoredPlan, ServiceError> {
         let earlier = self.visible(actor, id).await?;
         self.allow(actor, Verb::Replan, &earlier)?;
         let changed = changes.iter().flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]);
@@ -34,6 +46,7 @@ impl Service {
             record.forget_authors();
         }
         repeat(&mut record, &earlier);
+        record.header.for_rollout = for_rollout || earlier.header.for_rollout && earlier.header.rollout.is_none();
         let inputs = match record.header.trigger {
             Trigger::Revert => self.revert_again(actor, &mut record).await?,
             _ => self.reserved_inputs(&earlier).await?,

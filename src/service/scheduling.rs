@@ -7,23 +7,26 @@ use super::executions::new_execution;
 use super::notify::Occasion;
 use super::{Service, ServiceError};
 use crate::auth::Actor;
-use crate::plan::{Execution, ExecutionState, Failure, Time, Waiting, WaitingFor};
+use crate::plan::{Execution, ExecutionState, Failure, PlanHeader, Time, Waiting, WaitingFor};
 use crate::store::{AuditAction, PlanRecord, Schedule, Tx};
 
 const POLL: Duration = Duration::from_millis(250);
 /// A restart can lift a freeze, so what it holds is looked at again before it ends.
 const WHILE_FROZEN: Duration = Duration::from_secs(10);
 
-/// An execution that cannot start before its plans expire is a mistake, and better told at once.
-pub(super) fn check_before_expiry(not_before: Time, record: &PlanRecord) -> Result<(), ServiceError> {
-    let expires_at = record.header.expires_at;
-    if not_before < expires_at {
-        return Ok(());
-    }
-    Err(ServiceError::Invalid(format!("notBefore must be before {expires_at}, when plan {} expires", record.header.id)))
-}
-
 impl Service {
+    /// An execution that cannot start before its plan expires is a mistake, and better told at once.
+    pub(super) fn check_before_expiry(&self, not_before: Time, record: &PlanRecord) -> Result<(), ServiceError> {
+        let PlanHeader { id, expires_at, .. } = &record.header;
+        let freeze = self.freeze_in_force(record, not_before.max(Time::now()));
+        let obstacle = match freeze.filter(|freeze| freeze.until >= Some(*expires_at)) {
+            _ if not_before >= *expires_at => "notBefore is too late".to_owned(),
+            Some(freeze) => freeze.message,
+            None => return Ok(()),
+        };
+        Err(ServiceError::Invalid(format!("{obstacle}: plan {id} expires at {expires_at}")))
+    }
+
     pub(super) async fn schedule(
         &self,
         tx: &mut Tx,

@@ -47,7 +47,10 @@ pub struct PlanRecord {
     /// It was executed as an emergency while it lacked approvals, so a retry is one too.
     #[serde(default)]
     pub is_unapproved: bool,
-    /// Of a rollout's plan: the rollout has come to its stage, and has not been closed since.
+    /// Its latest execution never started, because a freeze began while it was queued.
+    #[serde(default)]
+    pub was_frozen: bool,
+    /// Of a rollout's plan: the rollout has come to its stage, and has not stopped since.
     #[serde(default)]
     pub is_in_turn: bool,
     /// The clusters that have its set in earlier stages. Once it is in turn, only those where that has succeeded.
@@ -252,13 +255,15 @@ impl Tx {
     }
 
     /// Deletes up to `limit` plans that ended before `before`, except those that a set stands at or would be
-    /// reverted to, and those of a rollout that has plans still to run.
+    /// reverted to, and those of a rollout that is executing or has plans still to run.
     pub async fn delete_ended_plans(&mut self, before: Time, limit: usize) -> Result<u64, StoreError> {
         let delete = sqlx::query(
             "DELETE FROM plans WHERE updated_at < $1 AND id IN (SELECT id FROM plans WHERE updated_at < $1 \
              AND state NOT IN ('planning', 'pending', 'approved', 'executing') AND due_at IS NULL \
              AND NOT EXISTS (SELECT 1 FROM plans AS other WHERE other.rollout_id = NULLIF(plans.rollout_id, '') \
              AND other.state IN ('pending', 'approved', 'executing')) \
+             AND NOT EXISTS (SELECT 1 FROM rollouts WHERE rollouts.id = plans.rollout_id \
+             AND rollouts.due_at IS NOT NULL) \
              AND NOT EXISTS (SELECT 1 FROM sets WHERE sets.plan_id = plans.id) \
              AND NOT EXISTS (SELECT 1 FROM sets WHERE sets.previous_plan_id = plans.id) LIMIT $2)",
         );

@@ -143,6 +143,16 @@ impl Tx {
         query.fetch_all(&mut *self.sql).await?.iter().map(|json: &String| plans::decode(json)).collect()
     }
 
+    /// The replans, reverts and drift plans of its plans that have begun to write.
+    pub async fn executed_sequels(&mut self, rollout_id: &str) -> Result<Vec<PlanRecord>, StoreError> {
+        let query = sqlx::query_scalar(
+            "SELECT record FROM plans WHERE based_on IN (SELECT id FROM plans WHERE rollout_id = $1) \
+             AND state IN ('executing', 'succeeded', 'failed')",
+        );
+        let rows = query.bind(rollout_id).fetch_all(&mut *self.sql).await?;
+        rows.iter().map(|json: &String| plans::decode(json)).collect()
+    }
+
     /// Stores a new rollout, or one that this transaction has locked.
     pub async fn save_rollout(&mut self, record: &RolloutRecord) -> Result<(), StoreError> {
         sqlx::query(

@@ -104,7 +104,10 @@ async fn in_namespace(
 
 /// For credentials that cannot see the records of all sets. Kinds that they cannot list they cannot have written.
 async fn of_any_kind(cluster: &Cluster, namespace: &str, selector: &str) -> Result<Vec<String>, ApiError> {
-    let mut resources: Vec<_> = cluster.catalogue().await.into_iter().map(|served| served.resource).collect();
+    let mut resources = Vec::new();
+    for api_version in cluster.api_versions().await? {
+        resources.extend(cluster.kinds(&api_version, &[]).await?.iter().map(|served| served.resource.clone()));
+    }
     resources.retain(|resource| resource.namespaced);
     let lists: Vec<_> =
         resources.iter().map(|resource| members(cluster, resource, Some(namespace), selector)).collect();

@@ -25,7 +25,7 @@ fn plan_id(text: &str) -> Result<String, &'static str> {
     let last = text.split(['?', '#']).next().unwrap_or_default().trim_end_matches('/').rsplit('/').next();
     let id =
         last.filter(|id| !id.is_empty() && id.chars().all(|each| each.is_ascii_alphanumeric() || "-_".contains(each)));
-    id.map(str::to_owned).ok_or("expected an id, or the address of its page")
+    id.map(str::to_owned).ok_or("expected a plan's id or a rollout's, or the address of its page")
 }
 
 /// What can be done with a plan in its state.

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::plan::Time;
+use crate::plan::{Time, parse_duration};
 use crate::wire::{NewExecution, NewOverride};
 
 #[derive(Debug, clap::Args)]
@@ -25,7 +25,7 @@ impl Timing {
 fn time(text: &str) -> Result<Time, &'static str> {
     if text == "now" {
         return Ok(Time::now());
-    } else if let Ok(delay) = humantime::parse_duration(text) {
+    } else if let Ok(delay) = parse_duration(text) {
         return Ok(Time::now() + delay);
     }
     let expected = "expected a time with its offset, such as 2030-01-07T06:00:00+01:00, a delay such as 2h, or now";

@@ -8,7 +8,7 @@ use crate::cli::api::{Api, Event, Remote};
 use crate::cli::output::{self, Format, Output, Progress};
 use crate::cli::report::{ForgeArgs, Reporter};
 use crate::cli::{CliError, Exit};
-use crate::plan::{OutcomeResult, PlanState, Time, Waiting};
+use crate::plan::{OutcomeResult, PlanState, Time, Waiting, parse_duration};
 use crate::render::text;
 
 #[derive(Debug, clap::Args)]
@@ -19,7 +19,7 @@ pub struct WaitArgs {
     #[arg(long, default_value = "decided", value_name = "STAGE")]
     until: Until,
     /// Give up after this long, such as 30m [default: never]
-    #[arg(long, value_parser = humantime::parse_duration, value_name = "DURATION")]
+    #[arg(long, value_parser = parse_duration, value_name = "DURATION")]
     timeout: Option<Duration>,
     /// Then update the comment and the commit status
     #[arg(long)]

@@ -33,7 +33,7 @@ pub struct File {
 #[serde(deny_unknown_fields)]
 pub struct Stage {
     pub name: String,
-    /// The names of clusters. `*` stands for any text.
+    /// The names of clusters, or their beginnings, as in `prod-*`.
     #[serde(default)]
     pub clusters: Many,
     /// Labels that a cluster must all have in the service's configuration.
@@ -49,7 +49,7 @@ pub struct Stage {
     pub tolerance: Option<usize>,
 }
 
-/// Paths start at the file's folder. In them, and in `value`, `$CLUSTER` stands for the cluster's name.
+/// Paths start at the file's folder. In `files`, `kustomize`, `values` and `value`, `$CLUSTER` is the cluster's name.
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct App {
@@ -91,13 +91,13 @@ pub struct App {
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Targets {
-    /// The names of clusters. `*` stands for any text.
+    /// The names of clusters, or their beginnings, as in `prod-*`.
     #[serde(default)]
     pub clusters: Many,
     /// Labels that a cluster must all have in the service's configuration.
     #[serde(default)]
     pub labels: Labels,
-    /// In place of the app's. Each namespace on a cluster is a target of its own.
+    /// In place of the app's. Each namespace that entries name for a cluster is a target of its own.
     pub namespace: Option<String>,
     #[serde(default)]
     pub files: Many,

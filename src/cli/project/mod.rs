@@ -82,10 +82,7 @@ impl Project {
         let is_touched = |(position, app): &(usize, &App)| {
             let own = all.iter().filter(|instance| instance.app == *position);
             let paths: BTreeSet<_> = own.flat_map(Instance::paths).map(|path| self.beside(&path.text)).collect();
-            // What is gone has changed, and planning says what is missing.
-            paths.iter().any(|path| !path.exists())
-                || self.local_chart(app).is_some_and(|chart| !chart.exists())
-                || changes.touch(paths.into_iter().chain(self.local_chart(app)))
+            changes.touch(paths.into_iter().chain(app.chart.iter().map(|chart| self.beside(chart))))
         };
         Ok(self.file.apps.iter().enumerate().filter(is_touched).map(|(_, app)| app.name.clone()).collect())
     }

@@ -1,6 +1,6 @@
 //! Works out, from `kubeplan.yaml` and the service's clusters, which plans a rollout has in which stage.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::Value;
 
@@ -185,19 +185,21 @@ fn layers_on<'a>(cluster: &ClusterInfo, app: &'a App, place: &str) -> Vec<(Strin
     let usual = app.namespace.as_ref().unwrap_or(&cluster.namespace);
     let Some(entries) = &app.targets else { return vec![(usual.clone(), vec![base()])] };
 
-    let mut found: Vec<(String, Vec<Layer>)> = Vec::new();
-    for (position, entry) in entries.iter().enumerate().filter(|(_, it)| selects(&it.clusters, &it.labels, cluster)) {
-        let Targets { namespace, files, kustomize, values, value, options, .. } = entry;
-        let applies = |other: &String| namespace.as_ref().is_none_or(|own| own == other);
-        if !found.iter().any(|(other, _)| applies(other)) {
-            found.push((namespace.as_ref().unwrap_or(usual).clone(), vec![base()]));
-        }
-        for (_, layers) in found.iter_mut().filter(|(other, _)| applies(other)) {
-            let place = format!("{place}.targets.{position}");
-            layers.push(Layer { place, files, kustomize, values, value, options });
-        }
+    let entries: Vec<_> =
+        entries.iter().enumerate().filter(|(_, entry)| selects(&entry.clusters, &entry.labels, cluster)).collect();
+    let mut namespaces: BTreeSet<_> = entries.iter().filter_map(|(_, entry)| entry.namespace.as_ref()).collect();
+    if namespaces.is_empty() && !entries.is_empty() {
+        namespaces.insert(usual);
     }
-    found
+    let layer = |&(position, entry): &(usize, &'a Targets)| {
+        let Targets { files, kustomize, values, value, options, .. } = entry;
+        Layer { place: format!("{place}.targets.{position}"), files, kustomize, values, value, options }
+    };
+    let layers_in = |namespace: &String| {
+        let own = entries.iter().filter(|(_, entry)| entry.namespace.as_ref().is_none_or(|named| named == namespace));
+        (namespace.clone(), [base()].into_iter().chain(own.map(layer)).collect())
+    };
+    namespaces.into_iter().map(layers_in).collect()
 }
 
 fn instance(stage: usize, position: usize, target: Target, app: &App, layers: &[Layer]) -> Result<Instance, Mistake> {

@@ -42,6 +42,7 @@ apps:
       - {clusters: 'prod-*', values: [prod.yaml], value: region=$CLUSTER}
       - {clusters: prod-eu, namespace: outlet}
       - {clusters: prod-eu, values: eu.yaml, options: {prune: false}}
+      - {clusters: prod-eu, namespace: sale, values: sale.yaml}
 ";
 
 #[test]
@@ -51,8 +52,8 @@ fn a_cluster_is_in_the_first_stage_that_selects_it_and_entries_add_up() {
         "1 prod-us/default/base base/prod-us",
         "1 prod-us/shop/shop all.yaml prod.yaml region=prod-us prune",
         "2 prod-eu/default/base base/prod-eu",
-        "2 prod-eu/shop/shop all.yaml prod.yaml eu.yaml region=prod-eu",
-        "2 prod-eu/outlet/shop all.yaml eu.yaml",
+        "2 prod-eu/outlet/shop all.yaml prod.yaml eu.yaml region=prod-eu",
+        "2 prod-eu/sale/shop all.yaml prod.yaml eu.yaml sale.yaml region=prod-eu",
     ];
     assert_eq!(lines(SHOP), expected);
     for saved in [SHOP.replace('\n', "\r\n"), format!("\u{feff}{SHOP}"), format!("---\n{}", SHOP.trim_end())] {

@@ -45,13 +45,14 @@ impl Changes {
         let mut left = Vec::from_iter(paths);
         let mut seen = HashSet::new();
         while let Some(path) = left.pop() {
-            if !path.exists() || !seen.insert(located(&path)) {
-                continue;
-            }
             let own = located(&path);
             // For a submodule, git names only its folder.
-            if self.0.iter().any(|changed| changed.starts_with(&own) || own.starts_with(changed)) {
+            let holds = |changed: &PathBuf| changed.starts_with(&own) || own.starts_with(changed);
+            let mut links = path.ancestors().filter(|above| above.is_symlink()).map(located);
+            if self.0.iter().any(holds) || links.any(|link| self.0.contains(&link)) {
                 return true;
+            } else if !seen.insert(own) {
+                continue;
             }
             for entry in WalkDir::new(&path).into_iter().flatten() {
                 if entry.path_is_symlink() {
@@ -65,11 +66,13 @@ impl Changes {
     }
 }
 
-/// Where git has it: a link itself, and not what it points to.
+/// Where git has it, or had it: a link itself, and not what it points to.
 fn located(path: &Path) -> PathBuf {
-    let parent = path.parent().filter(|_| path.is_symlink()).and_then(|parent| parent.join(".").canonicalize().ok());
-    let link = parent.zip(path.file_name()).map(|(parent, name)| parent.join(name));
-    link.or_else(|| path.canonicalize().ok()).unwrap_or_else(|| path.to_owned())
+    match (path.canonicalize(), path.parent().zip(path.file_name())) {
+        (Ok(real), _) if !path.is_symlink() => real,
+        (_, Some((parent, name))) => located(&Path::new(".").join(parent)).join(name),
+        (_, None) => path.to_owned(),
+    }
 }
 
 /// Any text in a kustomization or a Chart.yaml may be a path, also after `KEY=` or `file://`. Taking too many only

@@ -143,4 +143,6 @@ pub struct Feedback {
     pub problem: Option<String>,
     /// What was typed and has not been recorded.
     pub comment: String,
+    /// The stage of a rollout that was chosen.
+    pub stage: String,
 }

@@ -167,9 +167,11 @@ impl<'a> Past<'a> {
         for reference in holder.before.into_iter().flat_map(required) {
             let parts = reference.parts.iter().map(String::as_str);
             past.needed.entry((&reference.target, &reference.place)).or_default().extend(parts);
-            if is_essential(reference.usage) {
-                let target = world.get(&reference.target);
-                let is_found = target.is_ok_and(|target| missing(reference, target, When::Before).is_none());
+            // What cannot be read is not known to be missing.
+            if is_essential(reference.usage)
+                && let Ok(target) = world.get(&reference.target)
+            {
+                let is_found = missing(reference, target, When::Before).is_none();
                 *past.works.entry(&reference.place).or_insert(true) &= is_found;
             }
         }

@@ -56,3 +56,9 @@
 - name: a namespace is deleted
   plan: {Namespace/shop: null, ConfigMap/settings: null}
   finds: ["breaking deletedContents Namespace/shop: 10 objects that this plan does not list: Deployment api; HorizontalPodAutoscaler api"]
+- name: one of two victims cannot silence the loss of the other
+  given:
+    Cart/first: {new: {apiVersion: shop.test/v1, metadata: {annotations: {kubeplan/silence: deletedContents}}}}
+    Cart/second: {new: {apiVersion: shop.test/v1}}
+  plan: {CustomResourceDefinition/carts.shop.test: null}
+  finds: ["breaking deletedContents CustomResourceDefinition/carts.shop.test: Cart"]

@@ -101,6 +101,11 @@
 - name: what cannot be read is not called missing
   unreadable: [Secret]
   plan: {Deployment/api: {CONTAINER.envFrom: [{secretRef: {name: extra}}]}}
+- name: nor does it make a workload count as broken already
+  unreadable: [PriorityClass]
+  given: {Deployment/api: {POD.priorityClassName: high}}
+  plan: {ServiceAccount/api: null}
+  finds: ["breaking missingReference ServiceAccount/api: Deployment shop/api"]
 - name: the victim silences the check
   given: {Deployment/api: {metadata.annotations: {kubeplan/silence: "quota, missingReference"}}}
   plan: {ServiceAccount/api: null}

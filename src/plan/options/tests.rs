@@ -169,3 +169,11 @@ fn the_digest_takes_only_what_affects_writes() {
     }
     assert_ne!(digest("set=a&prune=true"), digest("set=a"));
 }
+
+#[test]
+fn what_could_not_be_stored_or_would_overflow_is_refused() {
+    let long = format!("condition={}", "a".repeat(990));
+    for (name, value) in [("waitFor", long.as_str()), ("timeout", "18446744073709551615s 1000ms")] {
+        assert!(PlanOptions::from_pairs([(name.to_owned(), value.to_owned())]).is_err(), "{name}");
+    }
+}

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::parse::{parsed, shorten};
 use crate::object::FieldPath;
+use crate::plan::parse_duration;
 
 const LONGEST: Duration = Duration::from_secs(24 * 60 * 60);
 const MAX_WAIT_FOR: usize = 1000;
@@ -26,18 +27,25 @@ impl FromStr for WaitFor {
     type Err = String;
 
     fn from_str(given: &str) -> Result<Self, String> {
-        if given.len() > MAX_WAIT_FOR || given.contains(char::is_control) {
-            return Err(format!("it must be one line of at most {MAX_WAIT_FOR} bytes"));
-        }
-        match given.split_once('=') {
+        check_line(given)?;
+        let wanted = match given.split_once('=') {
             Some(("condition", rest)) => condition(rest),
             Some(("jsonpath", rest)) => field(rest),
             _ => Err(format!(
                 "{:?} is not readiness, condition=TYPE[=STATUS] or jsonpath={{.PATH}}[=VALUE]",
                 shorten(given)
             )),
-        }
+        }?;
+        // It is stored as it is displayed, and read back through here.
+        check_line(&wanted.to_string()).map(|()| wanted)
     }
+}
+
+fn check_line(text: &str) -> Result<(), String> {
+    if text.len() > MAX_WAIT_FOR || text.contains(char::is_control) {
+        return Err(format!("it must be one line of at most {MAX_WAIT_FOR} bytes"));
+    }
+    Ok(())
 }
 
 fn condition(text: &str) -> Result<WaitFor, String> {
@@ -92,7 +100,7 @@ impl FromStr for Timeout {
     type Err = String;
 
     fn from_str(given: &str) -> Result<Self, String> {
-        match given.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(given)) {
+        match given.parse().map(Duration::from_secs).or_else(|_| parse_duration(given)) {
             Ok(span) if !span.is_zero() && span <= LONGEST => Ok(Self(span)),
             _ => Err(format!("{:?} is not a time above zero and up to 24h, such as 90s or 5m", shorten(given))),
         }

@@ -1,7 +1,7 @@
 //! Times at which nothing is executed: between two dates, or in a window of each week.
 
 use jiff::civil::{self, Weekday};
-use jiff::tz::TimeZone;
+use jiff::tz::{Disambiguation, TimeZone};
 use jiff::{Timestamp, ToSpan};
 use serde::Deserialize;
 
@@ -51,9 +51,17 @@ fn window(from: WeeklyTime, until: WeeklyTime, zone: &TimeZone, now: Time) -> Op
         days => days,
     };
     let first_days = today.checked_sub(7.days()).ok()?.series(1.day()).filter(|day| day.weekday() == from.0);
-    let moment = |day: civil::Date, time| zone.to_timestamp(day.to_datetime(time)).ok().map(Time::from);
-    let ends = |day| moment(day, from.1).zip(moment(day.checked_add(days.days()).ok()?, until.1));
+    let ends = |day: civil::Date| {
+        let last_day = day.checked_add(days.days()).ok()?;
+        let start = in_zone(day.to_datetime(from.1), zone, Disambiguation::Earlier);
+        start.zip(in_zone(last_day.to_datetime(until.1), zone, Disambiguation::Later))
+    };
     first_days.take(3).filter_map(ends).find(|(_, end)| now < *end)
+}
+
+/// Where the clocks skip or repeat a time, a freeze starts at the earlier reading and ends at the later.
+fn in_zone(time: civil::DateTime, zone: &TimeZone, side: Disambiguation) -> Option<Time> {
+    zone.to_ambiguous_timestamp(time).disambiguate(side).ok().map(Time::from)
 }
 
 #[derive(Deserialize)]
@@ -108,14 +116,17 @@ impl TryFrom<Written> for Freeze {
     fn try_from(Written { name, clusters, namespaces, from, until, time_zone }: Written) -> Result<Self, Self::Error> {
         let zone = time_zone.map(|Zone(zone)| zone);
         let zone = || zone.clone().ok_or("a freeze whose times have no offset needs a timeZone");
-        let exact = |moment| match moment {
+        let exact = |moment, side| match moment {
             Moment::Exact(time) => Ok(Time::from(time)),
-            Moment::Local(time) => zone()?.to_timestamp(time).map(Time::from).map_err(|_| "the date is out of range"),
+            Moment::Local(time) => in_zone(time, &zone()?, side).ok_or("the date is out of range"),
             Moment::Weekly(_) => Err("from and until must both be dates, or both be days of the week"),
         };
         let period = match (from, until) {
             (Moment::Weekly(from), Moment::Weekly(until)) => Period::Weekly { from, until, zone: zone()? },
-            (from, until) => Period::Once { from: exact(from)?, until: exact(until)? },
+            (from, until) => Period::Once {
+                from: exact(from, Disambiguation::Earlier)?,
+                until: exact(until, Disambiguation::Later)?,
+            },
         };
         match period {
             Period::Once { from, until } if until <= from => Err("a freeze must end after it begins"),
@@ -144,7 +155,11 @@ mod tests {
         let weekend = freeze("Fri 16:00", "monday 08:00", "Europe/Berlin");
         let all_but_an_hour = freeze("Wed 10:00", "Wed 09:00", "UTC");
         let holidays = freeze("2030-12-20", "2031-01-04T00:00:00Z", "Asia/Tokyo");
+        let night = freeze("Sun 02:15", "Sun 02:45", "Europe/Berlin");
         for (freeze, now, expected) in [
+            // The clocks skip that half hour, and then repeat it.
+            (&night, "2030-03-30T12:00", Some(("2030-03-31T00:15", "2030-03-31T01:45"))),
+            (&night, "2030-10-26T12:00", Some(("2030-10-27T00:15", "2030-10-27T01:45"))),
             (&weekend, "2030-01-03T12:00", Some(("2030-01-04T15:00", "2030-01-07T07:00"))),
             (&weekend, "2030-01-07T06:59", Some(("2030-01-04T15:00", "2030-01-07T07:00"))),
             (&weekend, "2030-01-07T07:00", Some(("2030-01-11T15:00", "2030-01-14T07:00"))),

@@ -1,5 +1,7 @@
 //! Whether an approval that was given in one rollout still holds in another.
 
+use std::collections::HashSet;
+
 use super::Stage;
 use crate::plan::Target;
 
@@ -12,19 +14,24 @@ pub fn is_kept(approved: &[Stage], new: &[Stage], target: &Target) -> bool {
     else {
         return false;
     };
-    let counts = |other: &Target| other.set == target.set || new.iter().any(|stage| has(stage, other));
+    let sets: HashSet<_> = new.iter().flat_map(Stage::targets).map(|target| target.set).collect();
     let soak = |stage: &Stage| stage.pace.soak.map(|soak| soak.0);
     approved.iter().take(was_at).all(|old| {
-        let is_as_careful = |stage: &&Stage| soak(stage) >= soak(old) && stage.pace.tolerance <= old.pace.tolerance;
-        let still_precedes = |other: &Target| new.iter().take(is_at).filter(is_as_careful).any(|it| has(it, other));
-        old.entries.iter().map(|entry| &entry.target).filter(|other| counts(other)).all(still_precedes)
+        let mut left: HashSet<_> = old.targets().filter(|other| sets.contains(&other.set)).collect();
+        let mut tolerance = 0_usize;
+        for stage in new.iter().take(is_at).filter(|stage| soak(stage) >= soak(old)) {
+            if stage.targets().filter(|other| left.remove(other)).count() > 0 {
+                tolerance = tolerance.saturating_add(stage.pace.tolerance);
+            }
+        }
+        left.is_empty() && tolerance <= old.pace.tolerance
     })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::rollout::{Entry, Pace};
+    use crate::plan::rollout::{Entry, Pace, Unplanned};
 
     fn target(word: &str) -> Target {
         let (set, cluster) = word.split_once('@').unwrap();
@@ -49,7 +56,8 @@ mod tests {
         let approved = stages("web@staging db@staging 10m > web@prod");
         for (new, is_expected) in [
             ("web@staging db@staging 10m > web@prod", true),
-            ("web@staging 20m > web@canary > web@prod db@prod", true),
+            ("web@staging 20m > web@canary > web@prod", true),
+            ("web@staging 10m > web@prod db@prod", false),
             ("web@prod > web@staging db@staging 10m", false),
             ("web@staging 10m > web@prod db@staging", false),
             ("db@staging 10m > web@prod", false),
@@ -59,5 +67,16 @@ mod tests {
             assert_eq!(is_kept(&approved, &stages(new), &target("web@prod")), is_expected, "{new}");
         }
         assert!(is_kept(&approved, &stages("web@prod > web@staging"), &target("web@staging")));
+    }
+
+    #[test]
+    fn a_split_stage_tolerates_no_more_and_a_target_without_a_plan_counts() {
+        let approved = stages("web@a web@b 1 > web@prod");
+        assert!(is_kept(&approved, &stages("web@a 1 > web@b > web@prod"), &target("web@prod")));
+        assert!(!is_kept(&approved, &stages("web@a 1 > web@b 1 > web@prod"), &target("web@prod")));
+
+        let mut approved = stages(" > web@prod");
+        approved[0].unplanned.push(Unplanned::new(target("web@staging"), String::new(), true));
+        assert!(!is_kept(&approved, &stages("web@prod"), &target("web@prod")));
     }
 }

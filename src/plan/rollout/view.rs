@@ -5,8 +5,8 @@ use utoipa::ToSchema;
 
 use super::{Pace, Unplanned};
 use crate::plan::{
-    CiOrigin, Decision, ExecutionState, Failure, FindingCounts, Hold, Need, Override, PlanHeader, PlanState, Summary,
-    Target, Time, Waiting, WaitingFor,
+    Approval, CiOrigin, Decision, ExecutionState, Failure, FindingCounts, Hold, Need, Override, PlanHeader, PlanState,
+    Summary, Target, Time, Waiting, WaitingFor,
 };
 
 /// Named stages of plans, which are approved and executed together. It holds only what is within the caller's scope.
@@ -65,6 +65,7 @@ pub struct Member {
     pub summary: Summary,
     pub findings: FindingCounts,
     pub approved_by: Vec<String>,
+    pub rejection: Option<Approval>,
     /// The approvals that it still lacks.
     pub needs: Vec<Need>,
     pub holds: Vec<Hold>,
@@ -139,8 +140,9 @@ impl From<PlanHeader> for Member {
     fn from(plan: PlanHeader) -> Self {
         let PlanHeader { id, cluster, namespace, set, state, summary, findings, approvals, needs, holds, url, .. } =
             plan;
+        let rejection = approvals.iter().find(|approval| approval.decision == Decision::Rejected).cloned();
         let approvals = approvals.into_iter().filter(|approval| approval.decision == Decision::Approved);
         let approved_by = approvals.map(|approval| approval.by).collect();
-        Self { id, cluster, namespace, set, state, summary, findings, approved_by, needs, holds, url }
+        Self { id, cluster, namespace, set, state, summary, findings, approved_by, rejection, needs, holds, url }
     }
 }

@@ -23,6 +23,8 @@ pub fn rollout(rollout: &Rollout, fleet: &Fleet, limit: usize) -> String {
     comment += &section("Findings", findings.collect(), &mut room);
     comment += &section("Errors", errors(fleet), &mut room);
     comment += &section("What differs", fleet.differences.iter().map(difference).collect(), &mut room);
+    comment += &section("Risks", fleet.risks.iter().map(|risk| remark("⚠️", risk)).collect(), &mut room);
+    comment += &section("Warnings", fleet.warnings.iter().map(|warning| remark("ℹ️", warning)).collect(), &mut room);
     comment += &section("Stages", (1..).zip(&rollout.stages).map(stage).collect(), &mut room);
 
     let overview = Overview::of(&fleet.objects);
@@ -101,6 +103,7 @@ fn stage((number, stage): (usize, &RolloutStage)) -> String {
         format!("{number}. {} {}: {state}. {}.\n", icon(stage.state), span(&stage.name), wording::pace(stage));
     let remarks = wording::stage_remarks(stage);
     text.extend(remarks.iter().take(2 * LISTED).map(|(label, remark)| format!("    - {label}: {}\n", span(remark))));
+    text.extend(remarks.len().checked_sub(2 * LISTED + 1).map(|rest| format!("    - and {} more\n", rest + 1)));
     text + "\n"
 }
 

@@ -125,7 +125,7 @@ fn is_readable(text: &str) -> bool {
 }
 
 /// Two long lines from the word in which they first differ, if that makes them short.
-fn differing_ends<'a>(old: &'a str, new: &'a str) -> Option<(&'a str, &'a str)> {
+pub fn differing_ends<'a>(old: &'a str, new: &'a str) -> Option<(&'a str, &'a str)> {
     let words = |text: &'a str| text.split_inclusive(['/', ' ', '=', ',']);
     let shared: usize =
         words(old).zip(words(new)).take_while(|(old, new)| old == new).map(|(word, _)| word.len()).sum();

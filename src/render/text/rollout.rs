@@ -28,6 +28,8 @@ pub fn rollout(rollout: &Rollout, fleet: &Fleet, style: Style) -> String {
         format!("{}{cause}:{lines}", printable(&difference.place.text))
     });
     text += &section("What differs", differences.collect(), MOST_ROWS, style);
+    text += &section("Risks", fleet.risks.iter().map(remark).collect(), MOST_ROWS, style);
+    text += &section("Warnings", fleet.warnings.iter().map(remark).collect(), MOST_ROWS, style);
 
     let placed: Vec<_> = fleet.objects.iter().zip(fleet.places.iter().map(|(place, _)| &place.text)).collect();
     for alike in placed.chunk_by(|(_, one), (_, other)| one == other) {

@@ -3,8 +3,8 @@
 use super::unauthenticated;
 use crate::auth::{Actor, ActorKind, CreatedToken, Grant, NewToken, Role, TokenInfo};
 use crate::keyring::random_token;
-use crate::plan::Time;
 use crate::plan::policy::Names;
+use crate::plan::{Time, parse_duration};
 use crate::service::{IdempotencyKey, Service, ServiceError, new_id};
 use crate::store::{AuditAction, TokenKind, TokenRecord, TokenTerms, Tx};
 
@@ -131,7 +131,7 @@ impl Service {
         self.check_scope(actor, &grant)?;
 
         let limits = &self.config.tokens;
-        let lifetime = match request.expires_in.as_deref().map(humantime::parse_duration) {
+        let lifetime = match request.expires_in.as_deref().map(parse_duration) {
             None => limits.default_lifetime.min(limits.max_lifetime),
             Some(Ok(lifetime)) if !lifetime.is_zero() && lifetime <= limits.max_lifetime => lifetime,
             Some(_) => {

@@ -5,7 +5,7 @@ use crate::auth::Actor;
 use crate::executor::{self, Run, Verdict};
 use crate::metrics;
 use crate::plan::{Execution, ExecutionState, Failure, Hold, OutcomeResult, PlanEvent, Time};
-use crate::service::holds::refusal;
+use crate::service::holds::{FROZEN, refusal};
 use crate::service::notify::Occasion;
 use crate::service::{Service, ServiceError};
 use crate::store::{AuditAction, Job, Part, PlanRecord, Tx};
@@ -76,6 +76,7 @@ impl Service {
                 ExecutionState::Stale
             }
         };
+        record.was_frozen = execution.error.as_ref().is_some_and(|error| error.reason.as_str() == FROZEN);
         execution.state = state;
         execution.ended_at = Some(Time::now());
         execution.waiting.clear();

@@ -7,7 +7,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::store::JobKind;
 
-/// Executions mostly wait, for the cluster or for a rollout.
+/// Executions mostly wait, for the cluster or for workloads to be ready.
 const AT_ONCE: [(JobKind, usize); 2] = [(JobKind::Plan, 16), (JobKind::Execute, 64)];
 
 pub(super) struct Slots(HashMap<String, HashMap<JobKind, Arc<Semaphore>>>);

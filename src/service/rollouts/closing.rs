@@ -106,7 +106,10 @@ impl Service {
     async fn close(&self, tx: &mut Tx, rollout: &mut Loaded, by: &str) -> Result<(), ServiceError> {
         let record = &mut rollout.record;
         let why = format!("with rollout {}", record.id);
-        for mut plan in lock_plans(tx, record.stages.iter().flat_map(|stage| &stage.entries).map(|it| &it.id)).await? {
+        // Whoever moves a set locks the plan that it stands at, in another order.
+        let is_open = |id: &&String| rollout.plans.get(*id).is_none_or(|it| it.header.state != PlanState::Succeeded);
+        let ids = record.stages.iter().flat_map(|stage| &stage.entries).map(|entry| &entry.id);
+        for mut plan in lock_plans(tx, Vec::from_iter(ids.filter(is_open))).await? {
             let was_in_turn = std::mem::take(&mut plan.is_in_turn);
             if was_in_turn {
                 tx.save_plan(&plan).await?;

@@ -1,6 +1,7 @@
 //! Asking for a rollout's execution. `running` carries it out.
 
 use super::closing::check_unfinished;
+use super::reverting::check_covers;
 use super::standing::{culprit, run_verb, standings};
 use super::{Loaded, audit, wrong_state};
 use crate::auth::Actor;
@@ -11,7 +12,6 @@ use crate::plan::{ExecutionState, Override, PlanState, Time};
 use crate::service::access::Verb;
 use crate::service::executions::checked_override;
 use crate::service::holds::refusal;
-use crate::service::scheduling::check_before_expiry;
 use crate::service::{IdempotencyKey, Service, ServiceError};
 use crate::store::{AuditAction, RolloutRun, Tx};
 use crate::wire::NewExecution;
@@ -57,7 +57,7 @@ impl Service {
         check_replaceable(rollout, run)?;
         if let Some(time) = run.execution.not_before {
             let mut open = rollout.plans().filter(|plan| plan.header.state != PlanState::Succeeded);
-            open.try_for_each(|plan| check_before_expiry(time, plan))?;
+            open.try_for_each(|plan| self.check_before_expiry(time, plan))?;
         }
         let mut has_begun = false;
         for (position, stage) in rollout.record.stages.iter().enumerate() {
@@ -65,7 +65,8 @@ impl Service {
             let standings = standings(&slots);
             let name = &stage.name;
             if let Some(slot) = culprit(&slots).filter(|_| progress::is_hopeless(stage.pace, &standings)) {
-                return Err(wrong_state(format!("stage {name} cannot pass, since {}; plan it again", slot.obstacle())));
+                let advice = if slot.has_plan() { "plan it again" } else { "run `kubeplan rollout plan` again" };
+                return Err(wrong_state(format!("stage {name} cannot pass, since {}; {advice}", slot.obstacle())));
             }
             let freeze = slots.iter().find(|slot| slot.standing == Standing::Frozen).and_then(|it| it.hold.as_ref());
             match (progress::next(stage.pace, &standings), freeze) {
@@ -85,12 +86,16 @@ impl Service {
         Ok(())
     }
 
-    /// Once a revert runs, the rollout that it undoes must not go on from stages that no longer stand.
+    /// Once a revert is to run, the rollout that it undoes must not go on from stages that no longer stand.
     async fn cancel_reverted(&self, tx: &mut Tx, revert: &Loaded, by: &Actor) -> Result<(), ServiceError> {
         let Some(id) = &revert.record.reverts else { return Ok(()) };
-        let Some(record) = tx.lock_rollout(id).await?.filter(|it| check_unfinished(it).is_ok()) else { return Ok(()) };
-        let why = format!("is reverted by rollout {}", revert.record.id);
+        let Some(record) = tx.lock_rollout(id).await? else { return Ok(()) };
         let mut reverted = Loaded::within(tx, record).await?;
+        check_covers(revert, &reverted)?;
+        if check_unfinished(&reverted.record).is_err() {
+            return Ok(());
+        }
+        let why = format!("is reverted by rollout {}", revert.record.id);
         self.cancel_locked(tx, &mut reverted, &by.name, &why).await
     }
 

@@ -34,7 +34,8 @@ impl Service {
         }
         let before = self.visible_rollout(actor, id).await?;
         let ids = self.replannable(actor, &before, &asked)?;
-        let replan = async |id: &String| self.replan_with(actor, &key.for_part(id), id, Vec::new()).await.map(drop);
+        let replan =
+            async |id: &String| self.replan_plan(actor, &key.for_part(id), id, Vec::new(), true).await.map(drop);
         let replans: Vec<_> = ids.iter().map(replan).collect();
         let results: Vec<_> = stream::iter(replans).buffered(AT_ONCE).collect().await;
         results.into_iter().collect::<Result<(), _>>()?;

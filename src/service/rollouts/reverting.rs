@@ -1,5 +1,7 @@
 //! The rollout that undoes what another has written, last stage first.
 
+use std::collections::HashSet;
+
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::{AT_ONCE, Loaded, wrong_state};
@@ -81,6 +83,20 @@ impl Service {
             Err(error) => Err(error),
         }
     }
+}
+
+/// Refuses a revert that would undo only a part, because the rollout has gone on since it was planned.
+pub(super) fn check_covers(revert: &Loaded, reverted: &Loaded) -> Result<(), ServiceError> {
+    let covered: HashSet<_> = revert.plans().filter_map(|plan| plan.header.based_on.as_ref()).collect();
+    let is_later = |plan: &PlanRecord| {
+        (may_have_written(plan) || plan.header.state == PlanState::Executing)
+            && plan.header.updated_at > revert.record.created_at
+            && !covered.contains(&plan.header.id)
+    };
+    if reverted.plans.values().any(is_later) {
+        return Err(wrong_state("the rollout has gone on since this revert was planned; plan its revert again"));
+    }
+    Ok(())
 }
 
 /// The plan and those whose place it took, as far as they have run: one can have failed part-way.

@@ -14,9 +14,9 @@ use crate::auth::Actor;
 use crate::notify::Occasion;
 use crate::plan::rollout::progress::{self, Standing, Step};
 use crate::plan::rollout::{RolloutExecution, Stage};
-use crate::plan::{ExecutionState, Failure, PlanState, Time, Waiting, WaitingFor};
+use crate::plan::{ExecutionState, Failure, PlanState, Time, Trigger, Waiting, WaitingFor};
 use crate::service::{Service, ServiceError};
-use crate::store::{AuditAction, RolloutRun, Tx};
+use crate::store::{AuditAction, PlanRecord, RolloutRun, Tx};
 
 const POLL: Duration = Duration::from_millis(100);
 const WHILE_RUNNING: Duration = Duration::from_millis(200);
@@ -87,8 +87,12 @@ impl Service {
         requester: &Actor,
         now: Time,
     ) -> Result<Next, ServiceError> {
-        run.subject = None;
-        if let Some(end) = self.reason_to_stop(rollout, run, requester, now) {
+        let earlier_subject = run.subject.take();
+        let end = match self.reason_to_stop(rollout, run, requester, now) {
+            None => stop_if_reverted(tx, rollout, run).await?,
+            end => end,
+        };
+        if let Some(end) = end {
             let is_writing = rollout.plans().any(|plan| plan.header.state == PlanState::Executing);
             return Ok(if is_writing { Next::Wait(now + WHILE_RUNNING, None) } else { end });
         }
@@ -112,11 +116,14 @@ impl Service {
             }
             let is_soaked = stage.pace.soak.is_none_or(|soak| run.soak.left(soak.0).is_zero());
             if !is_soaked && !rollout.record.passed.contains(&run.stage) {
+                // What it waits for stands until the workloads have been read, and so does who may know that.
+                run.subject = earlier_subject;
                 return Ok(Next::Soak);
             }
             rollout.record.passed.extend(is_flawless.then_some(run.stage));
             run.stage += 1;
             run.soak = Default::default();
+            run.execution.waiting = None;
         }
         // Failures that were tolerated are still no success.
         let all: Vec<_> = (0..run.stage).flat_map(|position| self.slots(rollout, run, position, now)).collect();
@@ -206,6 +213,7 @@ impl Service {
         let has_ended = run.execution.state.has_ended();
         rollout.record.run = Some(run);
         if has_ended {
+            end_turns(tx, rollout).await?;
             self.notify_of_rollout(tx, Occasion::Ended, rollout).await?;
         }
         if is_news {
@@ -214,6 +222,30 @@ impl Service {
             Ok(tx.save_rollout(&rollout.record).await?)
         }
     }
+}
+
+/// A stage that has been undone, even on one target, vouches for nothing.
+async fn stop_if_reverted(tx: &mut Tx, rollout: &Loaded, run: &mut RolloutRun) -> Result<Option<Next>, ServiceError> {
+    let sequels = tx.executed_sequels(&rollout.record.id).await?;
+    let reverts = sequels.into_iter().filter(|plan| plan.header.trigger == Trigger::Revert);
+    let reverted: HashSet<_> = reverts.filter_map(|plan| plan.header.based_on).collect();
+    let is_undone =
+        |plan: &&PlanRecord| plan.header.state == PlanState::Succeeded && reverted.contains(&plan.header.id);
+    Ok(rollout.plans().find(is_undone).map(|PlanRecord { header: plan, .. }| {
+        run.subject = Some(plan.id.clone());
+        let message = format!("the plan for {} has been reverted; make a new rollout", plan.target());
+        Next::End(ExecutionState::Failed, Some(Failure::new("Reverted", message)))
+    }))
+}
+
+/// After a halt, the plans that have not run wait for the next execution of the rollout.
+async fn end_turns(tx: &mut Tx, rollout: &Loaded) -> Result<(), ServiceError> {
+    let has_run = |plan: &PlanRecord| matches!(plan.header.state, PlanState::Succeeded | PlanState::Failed);
+    let waiting = rollout.plans().filter(|plan| plan.is_in_turn && !has_run(plan));
+    for plan in lock_plans(tx, Vec::from_iter(waiting.map(|plan| &plan.header.id))).await? {
+        tx.save_plan(&PlanRecord { is_in_turn: false, ..plan }).await?;
+    }
+    Ok(())
 }
 
 /// The rollout with its execution, if that is still the one that was read and has not ended.

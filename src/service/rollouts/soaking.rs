@@ -1,6 +1,6 @@
 //! Watches the workloads of a stage whose plans have succeeded.
 
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, stream};
 
 use super::running::{Next, lock_run};
 use super::{AT_ONCE, Loaded};
@@ -15,8 +15,8 @@ impl Service {
     pub(super) async fn look_at_workloads(&self, read: &Loaded, read_run: &RolloutRun) -> Result<(), ServiceError> {
         let Some(stage) = read.record.stages.get(read_run.stage) else { return Ok(()) };
         let succeeded = read.plans_of(stage).filter(|plan| plan.header.state == PlanState::Succeeded);
-        let reads: Vec<_> = succeeded.map(|plan| self.least_ready(plan)).collect();
-        let found: Vec<_> = stream::iter(reads).buffered(AT_ONCE).try_collect().await?;
+        let reads: Vec<_> = succeeded.map(|plan| self.hindrance(plan)).collect();
+        let found: Vec<_> = stream::iter(reads).buffered(AT_ONCE).collect().await;
         let worst = found.into_iter().flatten().min_by_key(|(_, unready)| unready.patience);
 
         let mut tx = self.store.begin().await?;
@@ -51,12 +51,18 @@ impl Service {
         self.publish(tx, &read.record.id).await
     }
 
-    async fn least_ready<'a>(&self, plan: &'a PlanRecord) -> Result<Option<(&'a PlanRecord, Unready)>, ServiceError> {
+    /// Workloads that cannot be read count as not ready.
+    async fn hindrance<'a>(&self, plan: &'a PlanRecord) -> Option<(&'a PlanRecord, Unready)> {
+        let patience = plan.header.options.object.timeout.0;
+        let unreadable = |error| Some(Unready { message: format!("they cannot be read: {error}"), patience });
+        Some((plan, self.least_ready(plan).await.unwrap_or_else(unreadable)?))
+    }
+
+    async fn least_ready(&self, plan: &PlanRecord) -> Result<Option<Unready>, ServiceError> {
         let id = &plan.header.id;
         let cluster = self.cluster_for(&plan.author, &plan.header.cluster)?;
         let _reservation = self.reserve_for(plan).await?;
         let (objects, steps) = (self.part(id, Part::Objects).await?, self.part(id, Part::Steps).await?);
-        let unready = health::least_ready(&cluster, &plan.resolved_options(), &objects, &steps).await;
-        Ok(unready.map(|unready| (plan, unready)))
+        Ok(health::least_ready(&cluster, &plan.resolved_options(), &objects, &steps).await)
     }
 }

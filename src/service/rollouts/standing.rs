@@ -26,6 +26,11 @@ impl Slot<'_> {
         self.plan.map(|plan| plan.header.id.clone())
     }
 
+    /// Whether a replan can help it.
+    pub fn has_plan(&self) -> bool {
+        self.plan.is_some()
+    }
+
     /// Why a plan that has failed or is withdrawn is in the way.
     pub fn obstacle(&self) -> String {
         let target = &self.target;
@@ -100,11 +105,13 @@ impl Service {
         let standing = match state_of(&plan.header) {
             PlanState::Succeeded => return (Standing::Done, None),
             PlanState::Executing => return (Standing::Running, None),
-            _ if plan.schedule.is_some() => return (Standing::Running, None),
+            _ if plan.schedule.is_some() && verb != Verb::Override => return (Standing::Running, None),
             _ if plan.header.superseded_by.is_some() => return (Standing::Withdrawn, None),
             PlanState::Rejected => return (Standing::Withdrawn, None),
             PlanState::Pending if verb != Verb::Override => Standing::Unapproved,
-            PlanState::Failed if !run.retries.contains(&plan.header.id) => return (Standing::Failed, None),
+            PlanState::Failed if !plan.was_frozen && !run.retries.contains(&plan.header.id) => {
+                return (Standing::Failed, None);
+            }
             _ if check_state(verb, plan).is_err() => return (Standing::Failed, None),
             _ => Standing::Ready,
         };

@@ -108,7 +108,7 @@ fn state(record: &RolloutRecord, stages: &[RolloutStage]) -> PlanState {
 /// What it says of a stage or a plan is only for those who can see that.
 fn execution(rollout: &Loaded, run: &RolloutRun, audience: Audience) -> RolloutExecution {
     let is_known = match (&run.subject, rollout.record.stages.get(run.stage)) {
-        (Some(id), _) => rollout.plans.get(id).is_none_or(|plan| audience.sees(plan)),
+        (Some(id), _) => rollout.plans.get(id).is_some_and(|plan| audience.sees(plan)),
         (None, Some(stage)) => audience.sees_part_of(rollout, stage),
         (None, None) => true,
     };

@@ -135,6 +135,7 @@ fn the_service_keeps_the_one_comment_up_to_date() {
     let (ci, _namespaces) = start_small(Kind::Github, |api, issuer| {
         format!("forges: [{{kind: github, url: '{api}', issuer: '{issuer}', repositories: [shop/*], token: {WRITER}}}]")
     });
+    ci.forge.data().tokens_are_personal = true;
     let shows = |state: &str, words: &str| {
         wait_until(words, || {
             let status = ci.forge.data().statuses.last().cloned();

@@ -56,6 +56,22 @@ apps:
     assert_eq!(apps_after(&|| write("values/prod.yaml", "colour: green")), "chart");
     assert_eq!(apps_after(&|| write("fleet/kubeplan.yaml", &format!("{file}# More\n"))), "plain built chart");
 
+    let plain = checkout.path().join("fleet/plain");
+    let link_to = |folder: &str| {
+        let _ = std::fs::remove_file(&plain);
+        std::os::unix::fs::symlink(folder, &plain).unwrap();
+    };
+    std::fs::rename(&plain, checkout.path().join("fleet/v1")).unwrap();
+    link_to("v1");
+    write("fleet/v2/a.yaml", &config_map("a", "2"));
+    write("fleet/kubeplan.yaml", &file.replace("files: plain", "files: plain/a.yaml"));
+    assert_eq!(apps_after(&|| link_to("v2")), "plain");
+
+    commit(&checkout);
+    std::fs::remove_dir_all(checkout.path().join("base")).unwrap();
+    let broken = run(&fleet.server.author(), &checkout, "plan -f fleet/kubeplan.yaml --since HEAD").expect(1);
+    has(&broken.stdout, &["built on prod: Not planned"]);
+
     let refusal = |words: &str| run(&fleet.server.author(), &checkout, words).expect(1).stderr;
     has(&refusal("plan -f fleet/kubeplan.yaml --since nowhere"), &["git finds no commit \"nowhere\""]);
     has(&refusal("plan -f fleet/kubeplan.yaml --app shop"), &["The apps are built, chart, plain."]);
@@ -99,6 +115,15 @@ fn an_unreachable_cluster_is_one_line_and_hides_nothing_else() {
     );
     println!("{}", run(&author, &checkout, &format!("execute {id}")).expect(1).stdout);
     assert_eq!(fleet.colours(), "green green - green");
+
+    // An outage while comparing replaces nothing, and once it is over the targets without a plan get one.
+    let again = format!("execute {id} -f kubeplan.yaml --replan");
+    checkout.write("shop.yaml", "kind: [");
+    has(&run(&author, &checkout, &again).expect(1).stderr, &["cannot compare"]);
+    checkout.write("shop.yaml", &config_map("settings", "green"));
+    checkout.write("mail/prod-c.yaml", &config_map("mail", "1"));
+    fleet.mend("prod-b");
+    has(&run(&author, &checkout, &again).expect(1).stderr, &["targets without a plan", "(pending) takes its place"]);
 }
 
 #[test]
@@ -113,9 +138,10 @@ fn every_verb_takes_a_rollouts_short_id_or_page() {
     says(&reviewer, format!("show {page}"), &["value: green", "Stage 2"]);
     run(&reviewer, &checkout, &format!("approve {short} --digest other")).expect(1);
     says(&reviewer, format!("approve {short} --stage canary"), &["canary: approved", "prod: pending"]);
+    has(&run(&author, &checkout, &format!("execute {short} --app shop")).expect(1).stderr, &["as a whole"]);
     has(&run(&author, &checkout, &format!("execute {short}")).expect(3).stdout, &["succeeded canary/"]);
     says(&author, format!("replan {short} --cluster prod"), &["prod: pending"]);
-    says(&reviewer, format!("reject {short} -m No"), &["prod: rejected"]);
+    says(&reviewer, format!("reject {short} -m No"), &["prod: rejected", "Rejected by: reviewer: No"]);
     run(&author, &checkout, &format!("wait {short} --until ended")).expect(1);
     let revert = run(&author, &checkout, &format!("revert {short} -o json")).expect(0).json();
     says(&author, format!("cancel {}", revert["id"].as_str().unwrap()), &["cancelled"]);

@@ -176,11 +176,10 @@ pub fn states(rollout: &Value) -> String {
     format!("{}: {}", rollout["state"].as_str().unwrap(), stages.join(" | "))
 }
 
-/// A policy with a freeze on these clusters that holds for years.
+/// A policy with a freeze on these clusters that ends in two days, before plans expire.
 pub fn freeze(clusters: &str) -> String {
-    format!(
-        "freezes: [{{name: holidays, clusters: [{clusters}], from: 2020-01-01T00:00:00Z, until: 2999-01-01T00:00:00Z}}]"
-    )
+    let until = in_seconds(2 * 86_400);
+    format!("freezes: [{{name: holidays, clusters: [{clusters}], from: 2020-01-01T00:00:00Z, until: {until}}}]")
 }
 
 pub fn in_seconds(seconds: i64) -> String {

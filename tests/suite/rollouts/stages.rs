@@ -88,6 +88,52 @@ fn a_revert_of_a_halted_rollout_undoes_what_ran_and_ends_the_rest() {
 }
 
 #[test]
+fn a_revert_that_the_rollout_has_outrun_is_refused() {
+    let fleet = Fleet::start(&["canary", "prod"], "");
+    let rollout = fleet.approved("green");
+    fleet.spoil("prod");
+    fleet.execute(&rollout);
+    fleet.mend("prod");
+    let revert = fleet.post(&rollout, "/revert", Value::Null).expect(201);
+    approve(&fleet.server.reviewer(), &revert, None).expect(201);
+    assert_eq!(fleet.execute(&rollout)["state"], "succeeded");
+    has(&fleet.post(&revert, "/executions", Value::Null).expect(409).to_string(), &["has gone on"]);
+}
+
+#[test]
+fn reverting_the_canarys_plan_halts_the_rollout() {
+    let fleet = Fleet::start(&["canary", "prod"], "");
+    let mut stages = fleet.by_env();
+    stages[0]["soak"] = "1h".into();
+    let rollout = fleet.rollout_of(&config_map("settings", "green"), stages);
+    approve(&fleet.server.reviewer(), &rollout, None).expect(201);
+    fleet.post(&rollout, "/executions", Value::Null).expect(202);
+    fleet.waiting(&rollout, "soak");
+    let revert = fleet.server.author().post(&plan_path(member(&rollout, 0, 0), "/revert"), &Value::Null).expect(201);
+    fleet.server.approve(&revert);
+    fleet.server.execute(&revert);
+    assert_eq!(fleet.ended(&rollout)["execution"]["error"]["reason"], "Reverted");
+    assert_eq!(fleet.execute(&rollout)["execution"]["error"]["reason"], "Reverted");
+    assert_eq!(fleet.colours(), "- -");
+}
+
+#[test]
+fn after_a_halt_the_rest_of_the_stage_does_not_run_by_itself() {
+    let fleet = Fleet::start(&["prod-a", "prod-b"], "");
+    let mut stages = fleet.by_env();
+    stages[0]["concurrency"] = 1.into();
+    let rollout = fleet.rollout_of(&config_map("settings", "green"), stages);
+    approve(&fleet.server.reviewer(), &rollout, None).expect(201);
+    fleet.spoil("prod-a");
+    assert_eq!(states(&fleet.execute(&rollout)), "failed: failed approved");
+    assert_eq!(fleet.server.author().start_execution(member(&rollout, 0, 1)).expect(409)["reason"], "NotItsStage");
+
+    let unjoined = fleet.member("prod-b", &config_map("other", "1"));
+    let replan = fleet.server.author().post(&plan_path(&unjoined, "/replan"), &Value::Null).expect(201);
+    assert_eq!(replan["holds"][0]["reason"], "stage");
+}
+
+#[test]
 fn the_soak_counts_only_while_the_workloads_are_ready() {
     let canary = Cluster::with_controllers().namespace();
     let _node = Node::start(&canary);

@@ -30,7 +30,7 @@ fn a_freeze_holds_a_plan_that_was_approved_before_it() {
     fleet.reconfigure(&format!("policy: {{{}}}", freeze("prod")));
     let author = fleet.server.author();
     for format in ["json", "text", "markdown"] {
-        has(&author.get(&plan_path(&held, &format!("?format={format}"))).text, &["holidays", "2999-01-01"]);
+        has(&author.get(&plan_path(&held, &format!("?format={format}"))).text, &["holidays holds it until"]);
     }
     for plan in [&held, &retried] {
         assert_eq!(author.start_execution(plan).expect(409)["reason"], "Frozen");
@@ -55,6 +55,10 @@ fn a_freeze_of_a_namespace_holds_a_plan_that_reaches_into_it() {
         fleet.server.plan(&config_map("a", "1").replace("  name:", &format!("  namespace: {frozen}\n  name:")), "");
     fleet.server.approve(&plan);
     assert_eq!(fleet.server.author().start_execution(&plan).expect(409)["reason"], "Frozen");
+    has(
+        &ask(&fleet.server.author(), &plan, json!({"notBefore": in_seconds(1)})).text,
+        &["books holds it", "expires at"],
+    );
     assert_eq!(fleet.server.execute(&approved_plan(&fleet, "prod", "b"))["state"], "succeeded");
 }
 
@@ -145,4 +149,25 @@ fn an_override_passes_a_freeze_and_missing_approvals_and_never_staleness() {
     assert_eq!(ask(&sre, member(&rollout, 1, 0), emergency()).expect(409)["reason"], "NotItsStage");
     has(&sre.cli(&["rollout", "execute", id(&rollout), "--override", "Still down"]).succeed(), &["Still down"]);
     assert_eq!(states(&fleet.read(&rollout)), "succeeded: succeeded | succeeded");
+}
+
+#[test]
+fn a_freeze_that_begins_while_a_rollouts_plan_is_queued_holds_it_and_fails_nothing() {
+    let lease = "jobs: {lease: 2s}";
+    let mut fleet = Fleet::start(&["prod"], lease);
+    let rollout = fleet.approved("green");
+    let ahead = fleet.server.plan(&(config_map("ahead", "1") + &config_map("settings", "green")), "validation=warn");
+    fleet.server.approve(&ahead);
+    fleet.proxy("prod").before(|call| call.is_write().then_some(Fault::Status(429)));
+    fleet.server.author().start_execution(&ahead).expect(202);
+    wait_until("the first plan to write", || !fleet.proxy("prod").writes().is_empty());
+    fleet.post(&rollout, "/executions", Value::Null).expect(202);
+    wait_until("the second to be queued", || member(&fleet.read(&rollout), 0, 0)["state"] == "executing");
+
+    fleet.reconfigure(&format!("{lease}\npolicy: {{{}}}", freeze("prod")));
+    fleet.server.author().post(&plan_path(&ahead, "/cancel"), &Value::Null);
+    fleet.waiting(&rollout, "freeze");
+    fleet.mend("prod");
+    fleet.reconfigure(lease);
+    assert_eq!(fleet.ended(&rollout)["state"], "succeeded");
 }

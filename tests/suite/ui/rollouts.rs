@@ -38,6 +38,11 @@ fn a_rollout_is_listed_once_approved_once_and_followed_in_its_grid() {
     assert_eq!(browser.path(), page_of(member(&rollout, 0, 0), ""));
     browser.is_accessible();
     browser.follow(&format!("main a[href=\"{page}\"]"));
+    let chosen = || browser.value("[name=stage]");
+    browser.run("review.stage.value = 'canary'; review.digest.value = 'other'");
+    browser.follow("#approve");
+    assert_eq!(chosen(), "canary", "a refusal does not widen the next try");
+    browser.run("review.stage.value = ''");
     browser.follow("#approve");
     assert_eq!(browser.texts("#state"), ["Approved"]);
     browser.follow("#execute");

@@ -14,6 +14,7 @@ use crate::plan::rollout::Rollout;
 use crate::wire::RolloutFilter;
 
 pub const USUAL_FILE: &str = "kubeplan.yaml";
+const WHOLE: &str = "A rollout is executed as a whole. For fewer apps, plan another with --app.";
 
 #[derive(Debug, clap::Args)]
 pub struct RolloutChoice {
@@ -83,7 +84,7 @@ fn keep_trusted(rollouts: &mut Vec<Rollout>, own: Option<&CiOrigin>) {
 }
 
 #[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Apps (by default, all)")]
+#[command(next_help_heading = "Apps to plan, or that were planned (by default, all)")]
 pub struct AppChoice {
     /// Only the apps whose files have changed since this commit. "auto" is where the CI job's pull request or push starts
     #[arg(long, value_name = "COMMIT")]
@@ -94,6 +95,14 @@ pub struct AppChoice {
 }
 
 impl AppChoice {
+    /// Without a file to compare with, the flags would be passed over.
+    pub fn check_unused(&self) -> Result<(), CliError> {
+        if self.since.is_none() && self.apps.is_empty() {
+            return Ok(());
+        }
+        Err(CliError::refused("--app and --since say what the rollout was planned with, and need -f", WHOLE))
+    }
+
     /// The chosen apps on their targets, and also those of an earlier rollout.
     pub async fn instances(
         &self,
@@ -114,7 +123,12 @@ impl AppChoice {
             None => BTreeSet::new(),
         };
         chosen.extend(self.apps.iter().cloned());
-        chosen.extend(earlier.iter().flat_map(|rollout| rollout.targets()).filter_map(|target| target.set));
+        for app in earlier.iter().flat_map(|rollout| rollout.targets()).filter_map(|target| target.set) {
+            if self.since.is_none() && !self.apps.is_empty() && !chosen.contains(&app) {
+                return Err(CliError::refused(format!("the rollout also has the app {app}"), WHOLE));
+            }
+            chosen.insert(app);
+        }
         instances.retain(|instance| instance.target.set.as_ref().is_some_and(|app| chosen.contains(app)));
         Ok(instances)
     }

@@ -78,8 +78,11 @@ async fn other_manifests(
     let compare = async |(instance, member): (&Instance, &Member)| match is_same(api, &renderer, instance, member).await
     {
         Ok(is_same) => Ok((!is_same).then(|| format!("changed {}", instance.target))),
-        Err(error) if error.concerns_the_service() => Err(error),
-        Err(error) => Ok(Some(format!("cannot compare {}: {error}", instance.target))),
+        // A passing outage is no difference, which would have the approved rollout replaced.
+        Err(error) => Err(CliError::refused(
+            format!("cannot compare the files for {}: {error}", instance.target),
+            format!("Try again. To go without this check: kubeplan rollout execute {}", rollout.id),
+        )),
     };
     let lines: Vec<_> = stream::iter(pairs).map(compare).buffered(AT_ONCE).try_collect().await?;
     Ok(lines.into_iter().flatten().collect())

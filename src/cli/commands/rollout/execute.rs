@@ -2,7 +2,7 @@
 
 use super::choice::{AppChoice, RolloutChoice};
 use super::watch::{is_held, print_state, watch};
-use super::{compare, hint_next_step, is_outdated, next_step, plan};
+use super::{compare, hint_next_step, is_outdated, lacks_plans, next_step, plan};
 use crate::cli::api::{Api, Remote};
 use crate::cli::commands::execute::{DIFFERS, FROZEN};
 use crate::cli::commands::timing::Timing;
@@ -71,7 +71,12 @@ pub async fn execute(args: ExecuteArgs) -> Result<Exit, CliError> {
         let instances = args.apps.instances(&project, &run.api, &run.reporter, Some(&rollout)).await?;
         if let Some(cause) = compare::differences(&run.api, &project, &instances, &rollout).await? {
             return run.refuse_other_files(rollout, &project, &instances, cause).await;
+        } else if replan && lacks_plans(&rollout) {
+            let cause = format!("rollout {} has targets without a plan", rollout.id);
+            return run.refuse_other_files(rollout, &project, &instances, cause).await;
         }
+    } else {
+        args.apps.check_unused()?;
     }
     run.start(rollout).await
 }
@@ -150,7 +155,12 @@ impl Run {
         let is_open = !matches!(rollout.state, PlanState::Executing | PlanState::Succeeded | PlanState::Rejected);
         if !is_open || !self.replan {
             self.report(&rollout, (self.after_merge && is_open).then_some(DIFFERS)).await;
-            let advice = "Nothing was started. Plan these files, or pass --replan, and have that rollout approved.";
+            let advice = match is_open {
+                true => {
+                    "Nothing was started. Plan these files, or pass --replan, and have that rollout approved.".into()
+                }
+                false => format!("It is {}. For these files, plan another rollout.", rollout.state),
+            };
             return Err(CliError::refused(cause, advice));
         }
         let Rollout { title, repository, pull_request, .. } = rollout;

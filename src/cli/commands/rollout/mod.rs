@@ -102,10 +102,16 @@ fn is_outdated(rollout: &Rollout) -> bool {
         || rollout.state == PlanState::Failed && rollout.members().any(|member| is_past(member.state))
 }
 
+/// Whether it stands still, with a target that only a new rollout can reach.
+fn lacks_plans(rollout: &Rollout) -> bool {
+    matches!(rollout.state, PlanState::Invalid | PlanState::Failed) && rollout.unplanned().next().is_some()
+}
+
 /// What can be done with a rollout in its state.
 fn next_step(rollout: &Rollout) -> Option<String> {
     let id = &rollout.id;
     Some(match rollout.state {
+        _ if lacks_plans(rollout) => "Fix the errors, and run `kubeplan rollout plan` again.".into(),
         PlanState::Invalid => {
             format!("Fix the errors and plan again. If a cluster was at fault: kubeplan rollout replan {id}")
         }

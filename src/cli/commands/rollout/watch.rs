@@ -11,7 +11,7 @@ use crate::cli::output::{self, Format, Output, Progress};
 use crate::cli::report::{ForgeArgs, Reporter};
 use crate::cli::{CliError, Exit};
 use crate::plan::rollout::{Member, Rollout};
-use crate::plan::{PlanState, WaitingFor};
+use crate::plan::{PlanState, WaitingFor, parse_duration};
 use crate::render::{printable, text, wording};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
@@ -24,7 +24,7 @@ pub struct WaitArgs {
     #[arg(long, default_value = "decided", value_name = "POINT")]
     until: Until,
     /// Give up after this long, such as 30m [default: never]
-    #[arg(long, value_parser = humantime::parse_duration, value_name = "DURATION")]
+    #[arg(long, value_parser = parse_duration, value_name = "DURATION")]
     timeout: Option<Duration>,
     /// Keep the comment and the commit status up to date
     #[arg(long)]

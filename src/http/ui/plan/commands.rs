@@ -33,7 +33,7 @@ pub async fn post(
         }
     };
     let params = Params::new(&format!("/plans/{id}"), b"");
-    let feedback = Feedback { problem, comment: form.get("comment").to_owned() };
+    let feedback = Feedback { problem, comment: form.get("comment").to_owned(), ..Feedback::default() };
     Ok((status, page(&service, actor, &id, params, &headers, feedback).await?).into_response())
 }
 

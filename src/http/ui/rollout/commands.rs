@@ -16,8 +16,9 @@ use crate::wire::{RolloutDecision, RolloutReplan};
 
 pub fn buttons(rollout: &Rollout, obstacles: &Obstacles) -> Buttons {
     let can_execute = Command::Execute.obstacle(obstacles).is_none();
+    let can_decide = Command::Approve.obstacle(obstacles).is_none();
     let next: &[Command] = match rollout.state {
-        PlanState::Failed if can_execute => &[Command::Execute],
+        PlanState::Failed if can_execute && !can_decide => &[Command::Execute],
         _ if rollout.has_pending_plans() => &[Command::Approve, Command::Reject],
         PlanState::Approved | PlanState::Empty => &[Command::Execute],
         PlanState::Executing => &[Command::Cancel],
@@ -60,7 +61,8 @@ pub async fn post(
         Ok(next) => Ok(Redirect::to(&format!("/rollouts/{}", next.id)).into_response()),
         Err(error) => {
             let (status, problem) = describe(&error);
-            let feedback = Feedback { problem: Some(problem), comment: form.get("comment").to_owned() };
+            let [comment, stage] = ["comment", "stage"].map(|name| form.get(name).to_owned());
+            let feedback = Feedback { problem: Some(problem), comment, stage };
             Ok((status, page(&service, actor, &id, feedback).await?).into_response())
         }
     }

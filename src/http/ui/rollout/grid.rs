@@ -1,5 +1,7 @@
 //! A rollout's plans as a table of clusters by apps, stage by stage.
 
+use std::collections::{HashMap, HashSet};
+
 use crate::plan::rollout::{Member, Rollout, RolloutStage, Unplanned};
 use crate::plan::{PlanState, Summary};
 use crate::render::wording;
@@ -21,29 +23,30 @@ pub struct Row<'a> {
 pub struct Cell<'a> {
     pub members: Vec<&'a Member>,
     pub unplanned: Vec<&'a Unplanned>,
-}
-
-impl Cell<'_> {
-    /// Whether the app has several namespaces on the cluster.
-    pub fn is_shared(&self) -> bool {
-        self.members.len() + self.unplanned.len() > 1
-    }
+    /// The app is not in the same namespace everywhere.
+    pub names_namespace: bool,
 }
 
 impl<'a> Grid<'a> {
     pub fn of(rollout: &'a Rollout) -> Self {
         let sets = rollout.members().map(|it| it.set.as_deref()).chain(rollout.unplanned().map(|it| it.set.as_deref()));
         let apps = distinct(sets);
-        let stages = rollout.stages.iter().map(|stage| (stage, rows(stage, &apps))).collect();
+        let mut namespaces = HashMap::<_, HashSet<_>>::new();
+        for target in rollout.targets() {
+            namespaces.entry(target.set).or_default().insert(target.namespace);
+        }
+        let varies = |app: Option<&str>| namespaces.get(&app.map(str::to_owned)).is_some_and(|all| all.len() > 1);
+        let stages = rollout.stages.iter().map(|stage| (stage, rows(stage, &apps, varies))).collect();
         let has_run_ahead = rollout.execution.as_ref().is_some_and(|execution| !execution.state.has_ended());
         Self { apps, stages, is_live: has_run_ahead || rollout.state == PlanState::Executing }
     }
 }
 
-fn rows<'a>(stage: &'a RolloutStage, apps: &[Option<&str>]) -> Vec<Row<'a>> {
+fn rows<'a>(stage: &'a RolloutStage, apps: &[Option<&str>], varies: impl Fn(Option<&str>) -> bool) -> Vec<Row<'a>> {
     let RolloutStage { members, unplanned, .. } = stage;
     let clusters = members.iter().map(|it| it.cluster.as_str()).chain(unplanned.iter().map(|it| it.cluster.as_str()));
     let cell = |cluster: &str, app: Option<&str>| Cell {
+        names_namespace: varies(app),
         members: members.iter().filter(|it| it.cluster == cluster && it.set.as_deref() == app).collect(),
         unplanned: unplanned.iter().filter(|it| it.cluster == cluster && it.set.as_deref() == app).collect(),
     };

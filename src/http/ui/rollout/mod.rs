@@ -24,7 +24,7 @@ use crate::service::{Service, blocking};
 use crate::wire::{Page, RolloutFilter};
 use grid::Grid;
 
-/// Of findings, of errors and of differences.
+/// Of each kind of concern.
 const MOST_LISTED: usize = 15;
 const MOST_CHANGES: usize = 100;
 const ROWS_PER_CHANGE: usize = 60;
@@ -70,14 +70,16 @@ struct Change<'a> {
 
 impl RolloutPage<'_> {
     fn has_concerns(&self) -> bool {
-        let Fleet { findings, unreachable, errors, differences, omitted, .. } = self.fleet;
-        findings.len() + unreachable.len() + errors.len() + differences.len() + omitted > 0
+        self.lengths().iter().sum::<usize>() + self.fleet.unreachable.len() + self.fleet.omitted > 0
+    }
+
+    fn lengths(&self) -> [usize; 5] {
+        let Fleet { findings, errors, differences, risks, warnings, .. } = self.fleet;
+        [findings.len(), errors.len(), differences.len(), risks.len(), warnings.len()]
     }
 
     fn unlisted(&self) -> usize {
-        let Fleet { findings, errors, differences, omitted, .. } = self.fleet;
-        let lengths = [findings.len(), errors.len(), differences.len()];
-        omitted + lengths.iter().map(|length| length.saturating_sub(MOST_LISTED)).sum::<usize>()
+        self.fleet.omitted + self.lengths().iter().map(|length| length.saturating_sub(MOST_LISTED)).sum::<usize>()
     }
 
     fn pending_stages(&self) -> impl Iterator<Item = &str> {

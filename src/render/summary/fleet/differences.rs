@@ -63,7 +63,10 @@ pub(super) fn find(plans: &BTreeMap<usize, Changes>, variants: &[Variant], place
                 place: places.of_plans(&group.positions),
                 targets: places.targets(&group.positions).iter().map(|target| places.name(target)).collect(),
                 is_edited_by_hand: group.changes.is_edited_by_hand,
-                lines: compare(&objects(group), &objects(rule)),
+                lines: match group.changes.is_incomplete || rule.changes.is_incomplete {
+                    true => vec!["There is too much to compare: see its plan".to_owned()],
+                    false => compare(&objects(group), &objects(rule)),
+                },
                 plans: group.positions.clone(),
             };
             found.push((
@@ -119,7 +122,17 @@ fn how(here: &PlanObject, elsewhere: Option<&PlanObject>) -> Vec<String> {
     };
     let paths = ours.keys().chain(theirs.keys().filter(|path| !ours.contains_key(*path)));
     let differing = paths.filter(|path| ours.get(*path) != theirs.get(*path));
-    let line = |path| format!("{path}: {} (elsewhere: {})", describe(ours.get(path)), describe(theirs.get(path)));
+    let line = |path| match [ours.get(path), theirs.get(path)].map(describe) {
+        // They are cut short before they differ.
+        [here, elsewhere] if here == elsewhere => {
+            let [here, elsewhere] = [ours.get(path), theirs.get(path)].map(|sides| sides?[1]?.as_str());
+            match here.zip(elsewhere).and_then(|(here, elsewhere)| details::differing_ends(here, elsewhere)) {
+                Some((here, elsewhere)) if here != elsewhere => format!("{path}: …{here} (elsewhere: …{elsewhere})"),
+                _ => format!("{path} differs: see its plan"),
+            }
+        }
+        [here, elsewhere] => format!("{path}: {here} (elsewhere: {elsewhere})"),
+    };
     let lines: Vec<_> = differing.map(line).collect();
     let is_cut = here.diff.is_empty() || elsewhere.is_some_and(|other| other.diff.is_empty());
     if is_cut || lines.is_empty() { vec![format!("{} differs: see its plan", here.action)] } else { lines }

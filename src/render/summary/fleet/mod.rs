@@ -2,6 +2,7 @@
 
 mod differences;
 mod places;
+mod remarks;
 #[cfg(test)]
 pub mod tests;
 mod variant;
@@ -11,12 +12,12 @@ use std::collections::{BTreeMap, HashMap};
 pub use differences::Difference;
 pub use places::Place;
 use places::Places;
+use remarks::Kind;
 use variant::Variant;
 
 use super::grouped;
 use crate::plan::rollout::Rollout;
-use crate::plan::{Action, Execution, Failure, OutcomeResult, Plan, PlanObject, Reason, Severity};
-use crate::render::wording;
+use crate::plan::{Action, Execution, Failure, Plan, PlanObject, Reason, Severity};
 
 /// These bound a summary, whatever the size of the plans.
 const MOST_VARIANTS: usize = 5000;
@@ -31,6 +32,10 @@ pub struct Fleet {
     pub differences: Vec<Difference>,
     /// The breaking ones first.
     pub findings: Vec<(Severity, Remark)>,
+    /// Deletes and risks, the gravest first.
+    pub risks: Vec<Remark>,
+    /// Plans' own, silenced findings, and namespaces that are unlike the rest.
+    pub warnings: Vec<Remark>,
     /// Clusters that did not answer, each with why.
     pub unreachable: BTreeMap<String, String>,
     /// Of planning and of executions.
@@ -64,8 +69,8 @@ pub struct Collector {
     by_hash: HashMap<u64, usize>,
     /// By the plan's position in the rollout.
     plans: BTreeMap<usize, Changes>,
-    /// Set, severity and text, with the positions of the plans that have it. An error has no severity.
-    remarks: BTreeMap<(Option<String>, Option<Severity>, String), Vec<usize>>,
+    /// Kind, set and text, with the positions of the plans that have it.
+    remarks: BTreeMap<(Kind, Option<String>, String), Vec<usize>>,
     unreachable: BTreeMap<String, String>,
     diff_bytes: usize,
     omitted: usize,
@@ -79,6 +84,8 @@ struct Changes {
     variants: Vec<usize>,
     is_edited_by_hand: bool,
     has_errors: bool,
+    /// The summary had no room for some of its variants.
+    is_incomplete: bool,
 }
 
 impl Collector {
@@ -94,16 +101,18 @@ impl Collector {
             let hash = variant::hash(object, header);
             changes.hash = changes.hash.wrapping_add(hash);
             changes.is_edited_by_hand |= variant::is_edited_by_hand(object);
-            changes.variants.extend(self.note_variant(hash, position, plan, index));
+            let variant = self.note_variant(hash, position, plan, index);
+            changes.is_incomplete |= variant.is_none();
+            changes.variants.extend(variant);
         }
         if header.error.is_none() {
             self.plans.insert(position, changes);
         }
-        let findings = plan.objects.iter().flat_map(|object| &object.findings);
-        let findings = findings.map(|finding| (Some(finding.severity), finding.message.clone()));
-        for (severity, text) in findings.chain(errors(plan, stopped).map(|text| (None, text))) {
-            let key = (header.set.clone(), severity, text.replace(&format!(" {}/", header.namespace), " "));
-            if self.remarks.len() < MOST_REMARKS || self.remarks.contains_key(&key) {
+        for (kind, text) in remarks::of(plan, stopped) {
+            let key = (kind, header.set.clone(), text.replace(&format!(" {}/", header.namespace), " "));
+            // Earlier plans' lesser remarks must leave room for a later one's grave ones.
+            let room = if kind.is_grave() { 2 * MOST_REMARKS } else { MOST_REMARKS };
+            if self.remarks.len() < room || self.remarks.contains_key(&key) {
                 self.remarks.entry(key).or_default().push(position);
             } else {
                 self.omitted += 1;
@@ -132,14 +141,16 @@ impl Collector {
         let places = Places::of(rollout);
         let differences = differences::find(&self.plans, &self.variants, &places);
         let mut fleet = Fleet { differences, omitted: self.omitted, ..Fleet::default() };
-        for ((_, severity, text), positions) in self.remarks {
+        for ((kind, _, text), positions) in self.remarks {
             let remark = Remark { text, place: places.of_plans(&positions) };
-            match severity {
-                Some(severity) => fleet.findings.push((severity, remark)),
-                None => fleet.errors.push(remark),
+            match kind {
+                Kind::Finding(severity) => fleet.findings.push((severity, remark)),
+                Kind::Error => fleet.errors.push(remark),
+                Kind::Delete | Kind::Risk(_) => fleet.risks.push(remark),
+                Kind::Warning => fleet.warnings.push(remark),
             }
         }
-        fleet.findings.sort_by_key(|(severity, _)| *severity);
+        fleet.warnings.extend(places.odd_namespaces());
         let (unreachable, failed): (Vec<_>, Vec<_>) = rollout.unplanned().partition(|target| target.unreachable);
         fleet.unreachable = self.unreachable;
         fleet.unreachable.extend(unreachable.iter().map(|target| (target.cluster.clone(), target.message.clone())));
@@ -167,20 +178,4 @@ fn unreachable(plan: &Plan) -> Option<&Failure> {
     let is_unanswered = |object: &PlanObject| object.error.as_ref().is_some_and(is_silence);
     let of_objects = plan.objects.first().filter(|_| plan.objects.iter().all(is_unanswered));
     plan.header.error.as_ref().filter(|it| is_silence(it)).or_else(|| of_objects?.error.as_ref())
-}
-
-fn errors(plan: &Plan, stopped: Option<&Execution>) -> impl Iterator<Item = String> {
-    let of_object = |object, failure: &Failure| {
-        let advice = failure.advice.iter().map(|advice| format!(" {advice}")).collect::<String>();
-        format!("{}: {}{advice}", wording::name(object), failure.cause())
-    };
-    let mut texts: Vec<_> = plan.header.error.iter().map(|failure| failure.message.clone()).collect();
-    texts.extend(plan.objects.iter().filter_map(|each| Some(of_object(&each.object, each.error.as_ref()?))));
-    if let Some(execution) = stopped {
-        let failed = execution.outcomes.iter().filter(|outcome| outcome.result == OutcomeResult::Failed);
-        texts.extend(execution.error.iter().map(|failure| failure.message.clone()));
-        texts.extend(execution.stale.iter().map(|stale| format!("{} is stale: {}", stale.target, stale.message)));
-        texts.extend(failed.filter_map(|outcome| Some(of_object(&outcome.target, outcome.error.as_ref()?))));
-    }
-    texts.into_iter()
 }

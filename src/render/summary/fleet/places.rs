@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Remark;
 use crate::plan::Target;
 use crate::plan::rollout::{Member, Rollout};
+use crate::render::summary::grouped;
 use crate::render::wording;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Place {
-    /// `web on all 30 targets`, `web on all but prod-7` or `web on prod-1, prod-2`.
+    /// `web on all 30 targets`, `web on 29 targets, all but prod-7` or `web on prod-1, prod-2`.
     pub text: String,
     /// The id and the page of the first plan there.
     pub plan: Option<(String, String)>,
@@ -44,6 +46,22 @@ impl<'a> Places<'a> {
     /// The cluster, and the namespace where the cluster alone would not tell.
     pub fn name(&self, Target { cluster, namespace, .. }: &Target) -> String {
         if self.shared_clusters.contains(cluster) { format!("{cluster}/{namespace}") } else { cluster.clone() }
+    }
+
+    /// The targets of each set that are not in the namespace which most of them share.
+    pub fn odd_namespaces(&self) -> Vec<Remark> {
+        let mut remarks = Vec::new();
+        for targets in self.by_set.values() {
+            let mut groups = grouped(targets.iter().enumerate().map(|(at, target)| (&target.namespace, at)));
+            let usual = groups.iter().position(|(_, positions)| 2 * positions.len() > targets.len());
+            let Some((usual, _)) = usual.map(|at| groups.remove(at)) else { continue };
+            for (namespace, positions) in groups {
+                let odd: Vec<_> = positions.iter().filter_map(|at| targets.get(*at).cloned()).collect();
+                let text = format!("The namespace is {namespace} (elsewhere: {usual})");
+                remarks.push(Remark { text, place: self.of_targets(&odd) });
+            }
+        }
+        remarks
     }
 
     /// For plans of one set.

@@ -76,3 +76,34 @@ fn an_unreachable_cluster_is_there_once_and_is_no_difference() {
     assert_eq!(Vec::from_iter(fleet.unreachable), [("far".to_owned(), "no route".to_owned())]);
     assert_eq!((fleet.errors.len(), fleet.differences.len(), fleet.objects.len()), (1, 0, 1));
 }
+
+#[test]
+fn long_values_are_shown_from_where_they_differ() {
+    let image = |tag: &str| format!("{}/web:{tag}", "registry/".repeat(10));
+    let words = ["2", "2", "3"].map(|tag| format!("{}>{}", image("1"), image(tag))).join(" ");
+    assert_eq!(fleet_of(&words).differences[0].lines, ["ConfigMap settings: data.size: …web:3 (elsewhere: …web:2)"]);
+}
+
+#[test]
+fn what_only_one_plan_warns_of_is_not_lost_among_equal_changes() {
+    let plan = |cluster: &str, namespace: &str, warnings: Value| {
+        let mut deleted = fixtures::object(Action::Delete, "PersistentVolumeClaim", "data", "");
+        deleted["namespace"] = json!(namespace);
+        deleted["risks"] = json!([{"kind": "dataLoss", "message": "it goes"}]);
+        deleted["warnings"] = warnings.clone();
+        let own = if cluster == "b" { json!(["Not checked for findings"]) } else { json!([]) };
+        fixtures::plan(vec![deleted], json!({"cluster": cluster, "namespace": namespace, "warnings": own}))
+    };
+    let plans =
+        [plan("a", "shop", json!([])), plan("b", "shop", json!([])), plan("c", "other", json!(["Silenced on x"]))];
+    let (_, fleet) = summarise(&plans, &[], Value::Null);
+    let lines = |remarks: &[Remark]| Vec::from_iter(remarks.iter().map(|it| format!("{}: {}", it.place.text, it.text)));
+    let risks = ["Deletes", "Data loss"].map(|it| format!("web on all 3 targets: {it}: PersistentVolumeClaim data"));
+    assert_eq!(lines(&fleet.risks), risks);
+    let warnings = [
+        "web on b: Not checked for findings",
+        "web on c: Silenced on x",
+        "web on c: The namespace is other (elsewhere: shop)",
+    ];
+    assert_eq!(lines(&fleet.warnings), warnings);
+}

@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::diff::Cause;
 use crate::diff::leaves::{self, Leaves};
-use crate::plan::{ObjectRef, PlanHeader, PlanObject, Reason, RiskKind};
+use crate::plan::{ObjectRef, PlanHeader, PlanObject, Reason, RiskKind, Verification};
 use crate::render::summary::SET_LABEL;
 
 pub(super) struct Variant {
@@ -47,6 +47,9 @@ pub(super) fn hash(object: &PlanObject, plan: &PlanHeader) -> u64 {
     let risks: Vec<_> = object.risks.iter().map(|risk| risk.kind).collect();
     let error = object.error.as_ref().map(|error| (&error.reason, &error.field));
     (&plan.set, local_name(object, plan), object.action, fields(object), risks, error).hash(&mut hasher);
+    // All that is said of a variant must be true of each of its plans.
+    let hook = object.hook.as_ref().map(|hook| (&hook.phase, hook.runs));
+    (object.verification == Verification::Predicted, hook, is_edited_by_hand(object)).hash(&mut hasher);
     hasher.finish()
 }
 
