@@ -131,7 +131,7 @@ mod tests {
     fn each_state_leads_only_to_these() {
         for (state, expected) in [
             (Planning, &[Invalid, Empty, Pending, Cancelled, Superseded][..]),
-            (Pending, &[Approved, Rejected, Cancelled, Superseded]),
+            (Pending, &[Approved, Rejected, Executing, Cancelled, Superseded]),
             (Approved, &[Pending, Executing, Cancelled, Superseded]),
             (Executing, &[Succeeded, Failed, Stale, Cancelled]),
             (Empty, &[Executing]),
