@@ -125,6 +125,7 @@ pub struct NewExecution {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewOverride {
+    #[schema(min_length = 1, max_length = 1000)]
     pub reason: String,
 }
 
@@ -145,6 +146,7 @@ pub struct NewRollout {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewStage {
+    #[schema(min_length = 1, max_length = 63)]
     pub name: String,
     /// Their ids.
     pub plans: Vec<String>,

@@ -1,5 +1,7 @@
 //! Objects of a kind that a controller will define during the execution.
 
+use std::sync::Arc;
+
 use super::problem::Problem;
 use super::step::Desired;
 use crate::cluster::Cluster;
@@ -34,4 +36,13 @@ pub async fn resolve(cluster: &Cluster, desired: &Desired) -> Result<Option<Desi
     resolved.recreate = desired.recreate;
     resolved.set_mask(desired.mask());
     Ok(Some(resolved))
+}
+
+/// For an object that may have been written already. One that cannot be resolved stays as it is.
+pub async fn resolve_in_place(cluster: &Cluster, desired: &mut Arc<Desired>) {
+    if desired.target.resource.is_awaited()
+        && let Ok(Some(served)) = resolve(cluster, desired).await
+    {
+        *desired = Arc::new(served);
+    }
 }

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use serde_json::Value;
 
 use super::journal::{Entry, Intent};
+use crate::change::awaited;
 use crate::change::decide::Context;
 use crate::change::digest::Hasher;
 use crate::change::secrets;
@@ -73,6 +74,12 @@ impl Approved {
         let wanted: Vec<_> = steps.iter().filter_map(|step| step.desired.clone()).collect();
         secrets::share(&cluster, &options, &wanted, former_secrets(&steps, earlier.iter().chain(past))).await;
         let completed = completed(&steps, &earlier);
+        // What an earlier execution has written is checked where it is, though its kind was unknown to the plan.
+        for (_, step) in steps.iter_mut().enumerate().filter(|(index, _)| completed.contains(index)) {
+            if let Some(desired) = &mut step.desired {
+                awaited::resolve_in_place(&cluster, desired).await;
+            }
+        }
         let is_hook = |entry: &&Entry| steps.get(entry.index).is_some_and(|step| step.hook.is_some());
         let recorded: HashSet<_> =
             past.iter().filter(|entry| entry.outcome.is_some()).map(|entry| entry.index).collect();

@@ -37,6 +37,7 @@ use prune::{Pruning, Sources};
 use release::Release;
 pub use request::{Executed, History, PlanError, Planned, Purpose, Request, Scope};
 
+use crate::change::awaited;
 use crate::change::decide::Context;
 use crate::change::digest::Hasher;
 use crate::change::evaluate::evaluate_all;
@@ -155,6 +156,9 @@ impl Planner {
         let mut items = self.prepare(manifests, &self.options).await;
         if *purpose == Purpose::Drift {
             items = baseline::to_check(items, amendments, self.set.as_ref(), &self.options);
+            for desired in items.iter_mut().filter_map(|item| item.desired.as_mut().ok()) {
+                awaited::resolve_in_place(&self.context.cluster, desired).await;
+            }
         }
         check_scope(&items, &self.scope)?;
         let mut left_out = Vec::new();

@@ -71,6 +71,11 @@ fn complete_operation(method: &str, operation: &mut Value) {
         parameters
             .push(json!({"name": "Idempotency-Key", "in": "header", "description": description, "schema": schema}));
     }
+    // They are unsigned, so they take more than an int32 holds.
+    for number in parameters.iter_mut().filter(|parameter| parameter["schema"]["format"] == "int32") {
+        let least = u32::from(number["name"] == "limit");
+        number["schema"] = json!({"type": "integer", "minimum": least, "maximum": u32::MAX});
+    }
     operation["parameters"] = parameters.into();
     for class in ["4XX", "5XX"] {
         operation["responses"][class] = json!({"$ref": "#/components/responses/Problem"});

@@ -104,3 +104,23 @@ fn an_object_waits_for_the_controller_that_defines_its_kind() {
     succeeded(&server, &plan);
     assert!(namespace.get(&format!("{namespace}.test/v1/gadgets/rule")).is_some());
 }
+
+#[test]
+fn an_awaited_object_that_was_written_is_neither_stale_in_a_retry_nor_drift() {
+    let (namespace, proxy, server) = crate::engine::start_proxied();
+    server.carry_out(&text(&[settings("kept", json!({}))]), "set=shop");
+    let awaiting = |name| annotated(gadget(&namespace, name, json!({})), json!({"kubeplan/await-kind": "true"}));
+    proxy.before(|call| (call.is_write() && call.body.contains("second")).then_some(Fault::Refuse(403, "not now")));
+    let objects = [settings("kept", json!({})), awaiting("first"), awaiting("second")];
+    let plan = started(&server, &objects, "set=shop&parallelism=1");
+    waits_for(&server, &plan, "kind", "first");
+    let definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+    namespace.cluster.api().post(definitions, &definition(&namespace, json!({}))).expect(201);
+    let failed = server.author().ended_execution(&plan);
+    assert_eq!([&failed["state"], &object(&failed, "Gadget", "first")["result"]], ["failed", "created"]);
+
+    let check = format!("/api/v1/sets/default/{namespace}/shop/drift-checks");
+    assert_eq!(server.author().post(&check, &Value::Null).expect(200)["planId"], Value::Null);
+    proxy.before(|_| None);
+    assert_eq!(server.execute(&plan)["state"], "succeeded");
+}
