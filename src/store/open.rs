@@ -16,11 +16,22 @@ use sqlx::{AnyPool, Executor, SqlSafeStr};
 use super::{Backend, Sealer, Store, StoreError};
 use crate::keyring::{self, Keyring};
 
-/// Version, description and SQL of each file in `migrations/`, as `build.rs` lists them.
+/// Version, description and SQL of each file in `migrations/`.
 type Migrations = &'static [(i64, &'static str, &'static str)];
 
-const SQLITE: Migrations = include!(concat!(env!("OUT_DIR"), "/sqlite.rs"));
-const POSTGRES: Migrations = include!(concat!(env!("OUT_DIR"), "/postgres.rs"));
+/// sqlx's macro would compile sqlx, SQLite and TLS a second time. A build script's list can be a stale one when
+/// `cargo install --git` reuses a target folder.
+macro_rules! migrations {
+    ($backend:literal) => {
+        migrations!($backend: 1 "plans", 2 "identity", 3 "outbox", 4 "search", 5 "crashes", 6 "sets", 7 "rollouts")
+    };
+    ($backend:literal: $($version:literal $name:literal),+) => {
+        &[$(($version, $name, include_str!(concat!("../../migrations/", $backend, "/000", $version, "_", $name, ".sql")))),+]
+    };
+}
+
+const SQLITE: Migrations = migrations!("sqlite");
+const POSTGRES: Migrations = migrations!("postgres");
 
 fn migrator(files: Migrations) -> Migrator {
     let migrations = files.iter().map(|&(version, description, sql)| {
@@ -171,6 +182,14 @@ async fn unlock(pool: &AnyPool, keyring: &Keyring, name: &'static str) -> Result
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_migration_is_listed() {
+        for (backend, listed) in [("sqlite", SQLITE), ("postgres", POSTGRES)] {
+            let files = std::fs::read_dir(format!("{}/migrations/{backend}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+            assert_eq!(files.count(), listed.len(), "{backend}");
+        }
+    }
 
     #[test]
     fn both_databases_have_the_same_migrations() {
