@@ -58,40 +58,23 @@ for_rollout() {
   done
   [ "${INPUT_PRUNE:-false}" = false ] || fail "with rollout, prune goes in an app's options"
   [ "${INPUT_CREATE_NAMESPACE:-false}" = false ] || fail "with rollout, createNamespace goes in its file"
-  arguments=(rollout "$INPUT_COMMAND" "--file=$INPUT_ROLLOUT")
+  arguments=(rollout "${arguments[@]}" "--file=$INPUT_ROLLOUT")
   case $INPUT_COMMAND in
-  plan)
-    arguments+=(--comment)
-    add --pull-request= "${INPUT_PULL_REQUEST:-}"
-    add --since= "${INPUT_SINCE:-}"
-    ;;
-  execute)
-    arguments+=("--pull-request=${INPUT_PULL_REQUEST:-auto}" --wait --replan)
-    add --since= "${INPUT_SINCE:-}"
-    ;;
-  wait) arguments+=("--pull-request=${INPUT_PULL_REQUEST:-auto}" --comment) ;;
-  comment) arguments+=("--pull-request=${INPUT_PULL_REQUEST:-auto}") ;;
-  *) fail "command must be plan, wait, comment or execute" ;;
+  plan | execute) add --since= "${INPUT_SINCE:-}" ;;
   esac
 }
 
 for_plan() {
   [ -z "${INPUT_SINCE:-}" ] || fail "since needs rollout"
-  arguments=("$INPUT_COMMAND")
   case $INPUT_COMMAND in
   plan)
-    arguments+=(--comment "--prune=${INPUT_PRUNE:-false}")
-    add --pull-request= "${INPUT_PULL_REQUEST:-}"
+    arguments+=("--prune=${INPUT_PRUNE:-false}")
     add_manifests
     ;;
   execute)
-    arguments+=("--pull-request=${INPUT_PULL_REQUEST:-auto}" --wait --replan)
     [ "${INPUT_PRUNE:-false}" = false ] || arguments+=("--prune=$INPUT_PRUNE")
     add_manifests
     ;;
-  wait) arguments+=("--pull-request=${INPUT_PULL_REQUEST:-auto}" --comment) ;;
-  comment) arguments+=("--pull-request=${INPUT_PULL_REQUEST:-auto}") ;;
-  *) fail "command must be plan, wait, comment or execute" ;;
   esac
   add --cluster= "${INPUT_CLUSTER:-}"
   add --namespace= "${INPUT_NAMESPACE:-}"
@@ -99,8 +82,21 @@ for_plan() {
 }
 
 run_kubeplan() {
+  arguments=("$INPUT_COMMAND")
+  case $INPUT_COMMAND in
+  plan)
+    arguments+=(--comment)
+    add --pull-request= "${INPUT_PULL_REQUEST:-}"
+    ;;
+  execute)
+    arguments+=("--pull-request=${INPUT_PULL_REQUEST:-auto}" --wait --replan)
+    add --not-before= "${INPUT_NOT_BEFORE:-}"
+    ;;
+  wait) arguments+=("--pull-request=${INPUT_PULL_REQUEST:-auto}" --comment) ;;
+  comment) arguments+=("--pull-request=${INPUT_PULL_REQUEST:-auto}") ;;
+  *) fail "command must be plan, wait, comment or execute" ;;
+  esac
   if [ -n "${INPUT_ROLLOUT:-}" ]; then for_rollout; else for_plan; fi
-  [ "$INPUT_COMMAND" != execute ] || add --not-before= "${INPUT_NOT_BEFORE:-}"
   add "" "${INPUT_ARGS:-}"
   [ -z "${INPUT_TOKEN:-}" ] || export KUBEPLAN_TOKEN=$INPUT_TOKEN
   exec kubeplan "${arguments[@]}"

@@ -1,5 +1,7 @@
 //! The calls about plans that several verbs share.
 
+use std::sync::LazyLock;
+
 use reqwest::multipart::{Form, Part};
 use reqwest::{Method, RequestBuilder};
 
@@ -32,7 +34,8 @@ fn submit(request: RequestBuilder, inputs: &[Input], options: &PlanOptions) -> R
 
 /// Tells an old commit's job that ends last from a new commit's.
 pub(super) fn with_run(request: RequestBuilder) -> RequestBuilder {
-    match Job::detect().and_then(|job| job.run) {
+    static RUN: LazyLock<Option<u64>> = LazyLock::new(|| Job::detect()?.run);
+    match *RUN {
         Some(run) => request.header("kubeplan-run", run),
         None => request,
     }
@@ -77,7 +80,7 @@ impl Api {
     pub async fn plans_of_pull_request(&self, filter: &PlanFilter) -> Result<Vec<PlanHeader>, CliError> {
         let mut plans: Vec<PlanHeader> = self.list(&["plans"], filter, usize::MAX).await?.items;
         plans.retain(|plan| matches!(plan.trigger, Trigger::Request | Trigger::Replan));
-        plans.retain(|plan| !plan.for_rollout && plan.rollout.is_none());
+        plans.retain(|plan| !plan.is_of_rollout());
         Ok(plans)
     }
 

@@ -20,7 +20,7 @@ pub const FROZEN: &str = "Not executed: a freeze holds it.";
 pub const DIFFERS: &str = "Not executed: the merged manifests differ from the planned ones.";
 const UNAPPROVED: &str = "Not executed: the pull request was merged without an approved plan.";
 const REPLACED: &str = "Not executed: the earlier plan no longer held, so this one takes its place.";
-/// How many of the objects that differ are named.
+/// How many differences are named.
 const NAMED: usize = 20;
 
 #[derive(Debug, clap::Args)]
@@ -136,8 +136,13 @@ async fn names_target(api: &Api, choice: &PlanChoice, plan: &PlanHeader) -> Resu
 pub fn differences(comparison: &Comparison) -> String {
     let kinds = [("added", &comparison.added), ("removed", &comparison.removed), ("changed", &comparison.changed)];
     let all = kinds.into_iter().flat_map(|(how, objects)| objects.iter().map(move |object| (how, object)));
-    let named = all.clone().take(NAMED).map(|(how, object)| format!("\n  {how} {}", printable(&object.to_string())));
-    let rest = all.count().checked_sub(NAMED + 1).map(|rest| format!("\n  and {} more", rest + 1));
+    listed(&Vec::from_iter(all.map(|(how, object)| format!("{how} {}", printable(&object.to_string())))))
+}
+
+/// The first few, each on a line of its own below an error's cause.
+pub fn listed(differences: &[String]) -> String {
+    let named = differences.iter().take(NAMED).map(|line| format!("\n  {line}"));
+    let rest = differences.len().checked_sub(NAMED + 1).map(|rest| format!("\n  and {} more", rest + 1));
     named.chain(rest).collect()
 }
 

@@ -17,14 +17,24 @@ pub async fn check(api: &Api, reporter: &Reporter, inputs: &[Input], options: Pl
     let comparison = api.compare(&id, inputs).await?;
     let (plan, execution) = api.plan_and_execution(&id).await?;
     reporter.report(api, &plan, execution.as_ref(), (!comparison.same).then_some(DIFFERS)).await?;
-    let state = plan.header.state;
-    if !comparison.same {
-        let cause = format!("the manifests differ from those of plan {id}:{}", differences(&comparison));
-        return Err(CliError::refused(cause, "Update the branch, have its new plan approved, and queue it again."));
+    let cause = || format!("the manifests differ from those of plan {id}:{}", differences(&comparison));
+    verdict("plan", &id, plan.header.state, (!comparison.same).then(cause))
+}
+
+/// Whether the queue may merge. `noun` is "plan" or "rollout".
+pub fn verdict(noun: &str, id: &str, state: PlanState, differences: Option<String>) -> Result<Exit, CliError> {
+    if let Some(cause) = differences {
+        let advice = format!("Update the branch, have its new {noun} approved, and queue it again.");
+        return Err(CliError::refused(cause, advice));
     }
     if !matches!(state, PlanState::Approved | PlanState::Empty | PlanState::Succeeded) {
-        return Err(CliError::refused(format!("plan {id} is {state}"), "Queue the pull request once it is approved."));
+        return Err(CliError::refused(
+            format!("{noun} {id} is {state}"),
+            "Queue the pull request once it is approved.",
+        ));
     }
-    output::note(&format!("Plan {id} is {state}, and has the manifests that the queue will merge."));
+    let (initial, rest) = noun.split_at(1);
+    let noun = initial.to_uppercase() + rest;
+    output::note(&format!("{noun} {id} is {state}, and has the manifests that the queue will merge."));
     Ok(Exit::SUCCESS)
 }

@@ -49,13 +49,7 @@ pub async fn wait(args: WaitArgs) -> Result<Exit, CliError> {
         _ => args.output.plan(&plan, execution.as_ref())?,
     }
     reporter.report(&api, &plan, execution.as_ref(), None).await?;
-    let state = plan.header.state;
-    let is_accepted = matches!(state, PlanState::Approved | PlanState::Executing);
-    if !(state.has_ended() || is_accepted && args.until == Until::Decided) {
-        output::error(&format!("the timeout has passed, and plan {id} is still {state}"));
-        return Ok(Exit::UNFINISHED);
-    }
-    Ok(Exit::success_if(is_accepted || matches!(state, PlanState::Succeeded | PlanState::Empty)))
+    Ok(args.until.exit(&format!("plan {id}"), plan.header.state))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -64,6 +58,22 @@ pub enum Until {
     Decided,
     /// Executed, or ended in any other way
     Ended,
+}
+
+impl Until {
+    pub fn is_reached(self, state: PlanState) -> bool {
+        state.has_ended() || self == Self::Decided && matches!(state, PlanState::Approved | PlanState::Executing)
+    }
+
+    /// For a wait that is over. `subject` names the plan or the rollout.
+    pub fn exit(self, subject: &str, state: PlanState) -> Exit {
+        use PlanState::{Approved, Empty, Executing, Succeeded};
+        if !self.is_reached(state) {
+            output::error(&format!("the timeout has passed, and {subject} is still {state}"));
+            return Exit::UNFINISHED;
+        }
+        Exit::success_if(matches!(state, Approved | Executing | Succeeded | Empty))
+    }
 }
 
 /// Shows progress, and as text each outcome, until the plan has come that far.

@@ -65,7 +65,7 @@ impl Service {
             let standings = standings(&slots);
             let name = &stage.name;
             if let Some(slot) = culprit(&slots).filter(|_| progress::is_hopeless(stage.pace, &standings)) {
-                let advice = if slot.has_plan() { "plan it again" } else { "run `kubeplan rollout plan` again" };
+                let advice = if slot.plan.is_some() { "plan it again" } else { "run `kubeplan rollout plan` again" };
                 return Err(wrong_state(format!("stage {name} cannot pass, since {}; {advice}", slot.obstacle())));
             }
             let freeze = slots.iter().find(|slot| slot.standing == Standing::Frozen).and_then(|it| it.hold.as_ref());

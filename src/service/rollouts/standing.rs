@@ -26,11 +26,6 @@ impl Slot<'_> {
         self.plan.map(|plan| plan.header.id.clone())
     }
 
-    /// Whether a replan can help it.
-    pub fn has_plan(&self) -> bool {
-        self.plan.is_some()
-    }
-
     /// Why a plan that has failed or is withdrawn is in the way.
     pub fn obstacle(&self) -> String {
         let target = &self.target;

@@ -7,17 +7,14 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::choice::{AppChoice, RolloutChoice};
 use super::plan::AT_ONCE;
 use crate::cli::api::Api;
-use crate::cli::commands::execute::was_first_install;
-use crate::cli::commands::merge_queue::DIFFERS;
-use crate::cli::output::{self, Progress};
+use crate::cli::commands::execute::{listed, was_first_install};
+use crate::cli::commands::merge_queue::{self, DIFFERS};
+use crate::cli::output::Progress;
 use crate::cli::project::{Instance, Project, Rendered, Renderer};
 use crate::cli::report::Reporter;
 use crate::cli::{CliError, Exit};
+use crate::plan::Target;
 use crate::plan::rollout::{Member, Pace, Rollout};
-use crate::plan::{PlanState, Target};
-
-/// How many differences are named.
-const NAMED: usize = 20;
 
 /// How the rollout differs, for an error message. Options do not count: plans run with those that were approved.
 pub async fn differences(
@@ -30,10 +27,8 @@ pub async fn differences(
     if lines.is_empty() {
         lines = other_manifests(api, project, instances, rollout).await?;
     }
-    let mut text = format!("the files differ from what rollout {} was planned from:", rollout.id);
-    text.extend(lines.iter().take(NAMED).map(|line| format!("\n  {line}")));
-    text.extend(lines.len().checked_sub(NAMED + 1).map(|rest| format!("\n  and {} more", rest + 1)));
-    Ok(Some(text).filter(|_| !lines.is_empty()))
+    let cause = || format!("the files differ from what rollout {} was planned from:{}", rollout.id, listed(&lines));
+    Ok((!lines.is_empty()).then(cause))
 }
 
 fn other_layout(project: &Project, instances: &[Instance], rollout: &Rollout) -> Vec<String> {
@@ -106,16 +101,5 @@ pub async fn check_merge_queue(
     let instances = apps.instances(&project, api, reporter, Some(&rollout)).await?;
     let differences = differences(api, &project, &instances, &rollout).await?;
     reporter.report_rollout(api, &rollout, differences.as_ref().map(|_| DIFFERS)).await?;
-    let Rollout { id, state, .. } = rollout;
-    if let Some(cause) = differences {
-        return Err(CliError::refused(cause, "Update the branch, have its new rollout approved, and queue it again."));
-    }
-    if !matches!(state, PlanState::Approved | PlanState::Empty | PlanState::Succeeded) {
-        return Err(CliError::refused(
-            format!("rollout {id} is {state}"),
-            "Queue the pull request once it is approved.",
-        ));
-    }
-    output::note(&format!("Rollout {id} is {state}, and has the manifests that the queue will merge."));
-    Ok(Exit::SUCCESS)
+    merge_queue::verdict("rollout", &rollout.id, rollout.state, differences)
 }

@@ -42,21 +42,14 @@ pub async fn wait(args: WaitArgs) -> Result<Exit, CliError> {
     let api = args.remote.connect()?;
     let rollout = args.choice.find(&api, &reporter).await?;
     let id = rollout.id.clone();
-    let is_accepted = |rollout: &Rollout| matches!(rollout.state, PlanState::Approved | PlanState::Executing);
-    let has_come =
-        |rollout: &Rollout| rollout.state.has_ended() || args.until == Until::Decided && is_accepted(rollout);
-    let watching = watch(&api, &reporter, rollout, args.output, has_come);
+    let watching = watch(&api, &reporter, rollout, args.output, |rollout| args.until.is_reached(rollout.state));
     let rollout = match tokio::time::timeout(args.timeout.unwrap_or(Duration::MAX), watching).await {
         Ok(watched) => watched?,
         Err(_) => api.rollout(&id).await?,
     };
     print_state(&api, &rollout, args.output).await?;
     reporter.report_rollout(&api, &rollout, None).await?;
-    if !has_come(&rollout) {
-        output::error(&format!("the timeout has passed, and rollout {id} is still {}", rollout.state));
-        return Ok(Exit::UNFINISHED);
-    }
-    Ok(Exit::success_if(is_accepted(&rollout) || matches!(rollout.state, PlanState::Succeeded | PlanState::Empty)))
+    Ok(args.until.exit(&format!("rollout {id}"), rollout.state))
 }
 
 /// Whether it waits for something that can take days.
